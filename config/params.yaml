@@ -1,0 +1,45 @@
+# Every setting at its default. Copy it, edit it, and launch with params:=FILE.
+/**:
+  ros__parameters:
+    # The ONNX model, which also selects the fusion. Empty for the shipped one.
+    # Takes a path.
+    model: ""
+    # How live frames pair. The last two use message_filters, and drop unpaired RGB frames.
+    # Takes one of nearest, approximate, exact.
+    sync.policy: "nearest"
+    # A thermal frame whose stamp is further than this from the RGB frame's is left out.
+    # Takes a number from 0 to 10000.
+    sync.max_skew_ms: 1200.0
+    # The approximate policy's tolerance.
+    # Takes a number from 0 to 10000.
+    sync.slop_ms: 50.0
+    # How thermal is aligned to RGB.
+    # Takes one of adaptive, paper, fixed.
+    registration.method: "adaptive"
+    # A rig file to start from. Empty to learn from nothing.
+    # Takes a path.
+    registration.rig: ""
+    # The folder that the save_rig service writes to.
+    # Takes a path.
+    registration.save_to: "~/.ros/crack_inspect/rigs"
+    # What runs the network. auto takes the fastest that works; a named one never falls back.
+    # Takes one of auto, tensorrt, onnxruntime, torch.
+    inference.backend: "auto"
+    # The probability above which a pixel is crack. 0 for the model's own.
+    # Takes a number from 0 to 0.99.
+    inference.threshold: 0.0
+    # CPU threads for the network. 0 for every core.
+    # Takes a whole number from 0 to 256.
+    inference.threads: 0
+    # The folder that keeps TensorRT engines.
+    # Takes a path.
+    inference.engine_cache: "~/.cache/crack_inspect"
+    # How solidly cracks are painted.
+    # Takes a number from 0 to 1.
+    overlay.opacity: 0.8
+    # The most previews a second.
+    # Takes a number from 0.01 to 60.
+    preview.rate_hz: 2.0
+    # The preview's greatest width.
+    # Takes a whole number from 64 to 4096.
+    preview.width_px: 480

@@ -1,0 +1,31 @@
+"""Parses the command line, then imports only the command that was asked for."""
+
+import importlib
+import logging
+import signal
+import sys
+
+from crack_inspect_ros.cli.arguments import parser
+from crack_inspect_ros.errors import InspectError, exit_status
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("crack_inspect_ros").setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    def command() -> None:
+        try:
+            module = importlib.import_module(f"crack_inspect_ros.cli.{arguments.command}")
+        except ModuleNotFoundError as error:
+            raise InspectError(
+                f"`{arguments.command}` needs {error.name}. In the checkout: pip install '.[train]'"
+            ) from error
+        module.main(arguments)
+
+    return exit_status(command, interrupted=130)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

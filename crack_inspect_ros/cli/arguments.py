@@ -1,0 +1,221 @@
+"""The command line. Nothing heavy is imported here, so that --help is instant."""
+
+from argparse import ArgumentParser, ArgumentTypeError, RawDescriptionHelpFormatter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from crack_inspect_ros.learning.recipe import PRESETS, Recipe
+from crack_inspect_ros.settings import SPECS
+from crack_inspect_ros.simulation.scenario import Scenario
+from crack_inspect_ros.version import VERSION
+
+
+def parser() -> ArgumentParser:
+    top = ArgumentParser(
+        "crack-inspect", description="Find cracks with an RGB and a thermal camera."
+    )
+    top.add_argument("--version", action="version", version=VERSION)
+    commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, describe in (
+        ("run", _run),
+        ("calibrate", _calibrate),
+        ("explain", _explain),
+        ("simulate", _simulate),
+        ("train", _train),
+        ("export", _export),
+        ("evaluate", _evaluate),
+    ):
+        summary = describe.__doc__
+        describe(
+            commands.add_parser(
+                name, help=summary, description=summary, formatter_class=RawDescriptionHelpFormatter
+            )
+        )
+    return top
+
+
+def _run(command: ArgumentParser) -> None:
+    """Write masks and overlays for a bag or a folder of images."""
+    _source(command)
+    command.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
+    )
+    _segmenting(command)
+
+
+def _calibrate(command: ArgumentParser) -> None:
+    """Learn how the two cameras are mounted, from any few seconds of their pictures."""
+    _source(command)
+    command.add_argument(
+        "--out",
+        type=Path,
+        default=Path("rig.yaml"),
+        metavar="FILE",
+        help="(rig.yaml); its picture goes beside it",
+    )
+    command.add_argument(
+        "--frames", type=_within(int, 1, 10**9), default=600, help="the most to read (600)"
+    )
+
+
+def _explain(command: ArgumentParser) -> None:
+    """Draw how one pair is registered: structure maps, and the matches at each depth."""
+    _source(command)
+    command.add_argument(
+        "--out", type=Path, default=Path("explain.png"), metavar="FILE", help="(explain.png)"
+    )
+    command.add_argument(
+        "--frame", metavar="NAME", help="a file's stem or a stamp in ns (the first pair)"
+    )
+    command.add_argument("--method", choices=("adaptive", "paper"), help="(registration.method)")
+
+
+def _simulate(command: ArgumentParser) -> None:
+    """Make a night inspection with true masks and homographies."""
+    command.add_argument(
+        "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
+    )
+    command.add_argument("--format", choices=("bag", "folder"), default="bag", help="(bag)")
+    command.add_argument(
+        "--frames", type=_within(int, 1, 10**6), default=150, help="RGB frames (150)"
+    )
+    _fields(
+        command,
+        Scenario(),
+        seed=(_within(int, 0, 2**32), "picks the wall, the path and the mounting"),
+        rgb_size=(_size, "WIDTHxHEIGHT"),
+        thermal_size=(_size, "WIDTHxHEIGHT"),
+        rgb_hz=(_within(float, 0.1, 240), "frame rate"),
+        thermal_hz=(_within(float, 0.1, 240), "frame rate, in a bag"),
+        grey_level=(_within(float, 0, 255), "brightness in the lamp's beam, of 255"),
+        thermal_zoom=(_within(float, 0.3, 3), "how much narrower the thermal view is"),
+        thermal_k1=(_within(float, -0.6, 0.6), "radial distortion, negative for a barrel"),
+        thermal_roll_deg=(_within(float, -360, 360), "180 for a camera that is upside down"),
+        thermal_lag_ms=(_within(float, -2000, 2000), "how late thermal frames are stamped"),
+        sway=(_within(float, 0, 0.4), "the share by which the distance varies"),
+    )
+
+
+def _train(command: ArgumentParser) -> None:
+    """Train LFDT-Net. The same command again resumes it."""
+    command.add_argument(
+        "data",
+        nargs="*",
+        metavar="SET",
+        help="a folder of train/ and val/, each with rgb/, mask/ and perhaps thermal/",
+    )
+    command.add_argument(
+        "--coarse",
+        action="append",
+        default=[],
+        metavar="SET",
+        help="a set whose labels are wider than its cracks",
+    )
+    command.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help="for the checkpoint and best.safetensors",
+    )
+    command.add_argument(
+        "--preset", choices=PRESETS, default=Recipe.preset, help="the network (default)"
+    )
+    command.add_argument(
+        "--fusion",
+        choices=("channels", "paper"),
+        default=Recipe.fusion,
+        help="its input (channels)",
+    )
+    command.add_argument(
+        "--compile", action="store_true", help="about twice as fast; needs a C++ compiler"
+    )
+    _fields(
+        command,
+        Recipe(),
+        width=(_within(int, 2, 256), "the first stage's channels; the others scale with it"),
+        simulated=(_within(int, 0, 10_000), "simulated frames to add"),
+        steps=(_within(int, 1, 10**8), "batches to learn from"),
+        batch=(_within(int, 1, 1024), "crops in each"),
+        crop=(_crop, "their side, a multiple of 32"),
+        learning_rate=(_within(float, 1e-7, 1), "at its peak"),
+        seed=(_within(int, 0, 2**32), "for the weights and the crops"),
+    )
+
+
+def _export(command: ArgumentParser) -> None:
+    """Turn trained weights into a model file."""
+    command.add_argument("weights", type=Path, help="best.safetensors from train")
+    command.add_argument("--out", type=Path, required=True, metavar="FILE", help="ending in .onnx")
+
+
+def _evaluate(command: ArgumentParser) -> None:
+    """Score the masks that run would write against those in each SOURCE's mask/."""
+    _source(command, "+")
+    _segmenting(command)
+    command.add_argument(
+        "--only", default="*", metavar="PATTERN", help="the frames to score, such as 'dark_*'"
+    )
+
+
+def _source(command: ArgumentParser, count: str | None = None) -> None:
+    command.add_argument(
+        "source",
+        type=Path,
+        nargs=count,
+        metavar="SOURCE",
+        help="a bag, or a folder with rgb/ and perhaps thermal/",
+    )
+    for name in ("rgb", "thermal", "range"):
+        command.add_argument(
+            f"--{name}", default="", metavar="TOPIC", help="where a bag leaves doubt"
+        )
+    command.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, as below"
+    )
+    command.epilog = "settings:\n" + "\n".join(
+        f"  {spec.key}={spec.default}  ({spec.allowed})\n      {spec.help}" for spec in SPECS
+    )
+
+
+def _segmenting(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--sequence",
+        action="store_true",
+        help="the folder holds one rig's frames in order, not unrelated stills",
+    )
+    command.add_argument("--rig", metavar="FILE", help="from calibrate")
+    command.add_argument("--model", metavar="FILE", help="from export (the shipped model)")
+
+
+def _fields(
+    command: ArgumentParser, defaults: object, **options: tuple[Callable[[str], Any], str]
+) -> None:
+    for name, (kind, text) in options.items():
+        default = getattr(defaults, name)
+        shown = "x".join(map(str, default)) if isinstance(default, tuple) else default
+        flag, text = "--" + name.replace("_", "-"), text if default is None else f"{text} ({shown})"
+        command.add_argument(flag, type=kind, default=default, metavar="X", help=text)
+
+
+def _within(kind: type, low: float, high: float) -> Callable[[str], Any]:
+    def number(text: str) -> Any:
+        if not low <= kind(text) <= high:
+            raise ArgumentTypeError(f"must be from {low} to {high}, not {text}")
+        return kind(text)
+
+    return number
+
+
+def _size(text: str) -> tuple[int, int]:
+    sides = text.lower().replace("×", "x").split("x")
+    if len(sides) != 2 or not all(side.isdecimal() and 32 <= int(side) <= 6000 for side in sides):
+        raise ArgumentTypeError(f"must be like 640x512, with sides of 32 to 6000, not {text}")
+    return int(sides[0]), int(sides[1])
+
+
+def _crop(text: str) -> int:
+    if not text.isdecimal() or int(text) % 32 or int(text) < 64:
+        raise ArgumentTypeError(f"must be a multiple of 32 from 64 up, not {text}")
+    return int(text)

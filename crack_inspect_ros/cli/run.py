@@ -1,0 +1,62 @@
+"""`crack-inspect run`."""
+
+import time
+from argparse import Namespace
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.files import new_folder
+from crack_inspect_ros.pipeline import Pipeline, Result
+from crack_inspect_ros.results import ResultsFolder
+
+
+def main(arguments: Namespace) -> None:
+    settings = settings_of(arguments)
+    source = source_of(arguments, arguments.source, settings)
+    new_folder(arguments.out)  # refused now, not after minutes of building an engine
+    with closing(Pipeline(settings, source.sequence)) as pipeline:
+        about = {
+            "source": {
+                "path": str(source.path),
+                "sequence": source.sequence,
+                "topics": source.topics,
+            },
+            "model": pipeline.model.summary(),
+            "backend": pipeline.segmenter.backend.name,
+            "settings": settings.by_key(),
+        }
+        folder = ResultsFolder(arguments.out, settings.overlay_opacity, about)
+        started, complete = time.perf_counter(), False
+        try:
+            _write(with_progress(pipeline.run(source), source.length), folder)
+            complete = True
+        finally:
+            folder.close(complete, source.skipped)
+
+    totals, seconds = folder.totals, time.perf_counter() - started
+    frames, seen = totals["frames"], totals["frames"] - totals["unusable"]
+    if not frames:
+        raise InspectError(f"No RGB frame of {source.path} could be read, for the reasons above.")
+    print(f"{frames} frames at {frames / seconds:.1f} a second. Results are in {arguments.out}.")
+    if seen:
+        print(
+            f"Cracks in {totals['with_cracks']} of the {seen} inspected; thermal used in "
+            f"{totals['with_thermal']}."
+        )
+    if totals["unusable"]:
+        print(f"NOT INSPECTED: {totals['unusable']} frames in which no camera had signal.")
+    if frames < source.length:
+        print(f"NOT INSPECTED: {source.length - frames} frames that could not be read.")
+
+
+def _write(results: Iterable[Result], folder: ResultsFolder) -> None:
+    """Each frame is drawn and written while the next is computed, and finished even on Ctrl-C."""
+    with ThreadPoolExecutor(1) as writer:
+        written = writer.submit(lambda: None)
+        for result in results:
+            written.result()
+            written = writer.submit(folder.add, result)
+        written.result()

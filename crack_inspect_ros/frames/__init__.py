@@ -1,0 +1,1 @@
+"""Images from messages, bags and folders, and their pairing by stamp."""

@@ -1,0 +1,65 @@
+"""Image files, and the bytes of compressed image messages."""
+
+import io
+import re
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from crack_inspect_ros.errors import BadFrameError, InspectError
+from crack_inspect_ros.frames.geometry import Array
+
+SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+MAX_PIXELS = 100_000_000
+
+
+def check_size(width: int, height: int) -> None:
+    if not 0 < width * height <= MAX_PIXELS:
+        raise BadFrameError(f"its size is {width}×{height}; images must have 1 to 100 M pixels")
+
+
+def decode_file(data: bytes) -> Array:
+    """Grey or BGR at the file's own depth, turned as its EXIF says."""
+    try:
+        with Image.open(io.BytesIO(data)) as header:
+            check_size(*header.size)
+    except Image.DecompressionBombError as error:
+        raise BadFrameError("its header claims over 100 M pixels") from error
+    except (UnidentifiedImageError, OSError) as error:
+        raise BadFrameError("it is not a JPEG, PNG, TIFF, BMP or WebP image") from error
+    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
+    if pixels is None:
+        raise BadFrameError("its image data is damaged")
+    return pixels
+
+
+def read_image(path: Path) -> Array:
+    try:
+        return decode_file(path.read_bytes())
+    except BadFrameError as error:
+        raise BadFrameError(f"Cannot read {path}: {error}.") from error
+
+
+def write_image(path: Path, pixels: Array) -> None:
+    """Unlike cv2.imwrite, this raises on a full disk."""
+    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+
+
+def image_files(folder: Path) -> list[Path]:
+    """A folder's images in natural order (2 before 10). Empty if there is no such folder."""
+
+    def natural(path: Path) -> list[str | int]:
+        parts = re.split(r"([0-9]+)", path.name)
+        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
+
+    found = (path for path in folder.glob("*") if not path.name.startswith("."))
+    return sorted((p for p in sorted(found) if p.suffix.lower() in SUFFIXES), key=natural)
+
+
+def new_folder(path: Path) -> None:
+    """Make a folder for output. Earlier results are never overwritten or mixed in."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise InspectError(f"{path} already holds something. Name a new folder, or remove it.")
+    path.mkdir(parents=True, exist_ok=True)

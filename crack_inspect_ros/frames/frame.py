@@ -1,0 +1,90 @@
+"""The picture that every stage works on."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.geometry import Array, Size, same_shape, size_of
+from crack_inspect_ros.frames.lens import Lens
+
+SMALL_PX = 640
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """One image: H×W grey or H×W×3 BGR, at the camera's own depth."""
+
+    pixels: Array
+    stamp_ns: int = 0
+    lens: Lens | None = None
+
+    def __post_init__(self) -> None:
+        # A calibration scales to another resolution, but not to a crop.
+        if self.lens and not same_shape(self.lens.size, self.size):
+            object.__setattr__(self, "lens", None)
+
+    @property
+    def size(self) -> Size:
+        return size_of(self.pixels)
+
+    @cached_property
+    def grey(self) -> Array:
+        """H×W finite float32 in the camera's units."""
+        return _grey(self.pixels)
+
+    @cached_property
+    def small(self) -> Array:
+        """`grey` at no more than 640 px a side. It samples, so its cost is the same at any size."""
+        shrink = SMALL_PX / max(self.size)
+        if shrink >= 1:
+            return self.grey
+        source = self.pixels if self.pixels.dtype in (np.uint8, np.uint16) else self.grey
+        width, height = (max(round(side * shrink), 1) for side in self.size)
+        return _grey(cv2.resize(source, (width, height)))
+
+    @cached_property
+    def has_signal(self) -> bool:
+        """Whether the camera sees anything: false for a black, saturated or pure-noise frame.
+
+        Noise averages out over larger blocks at a known rate, and a scene does not.
+        """
+        width, height = size_of(self.small)
+        if min(width, height) < 32:
+            return False
+        block = 4 if min(width, height) >= 256 else 2 if min(width, height) >= 128 else 1
+        fine = block_means(self.small, block)
+        fine = fine[: fine.shape[0] // 2 * 2, : fine.shape[1] // 2 * 2]
+        noise = (fine[::2, ::2] - fine[1::2, ::2] - fine[::2, 1::2] + fine[1::2, 1::2]).std() / 2
+        scene = block_means(fine - fine[0, 0], 4).std()
+        faintest = 0.1 if self.pixels.dtype.kind in "ui" else 0.0  # of one count
+        return bool(scene > 1.4 * noise / 4 and scene > faintest)
+
+
+def _grey(pixels: Array) -> Array:
+    # Float first: a dark frame has a few levels a channel, and rounding their mix loses half.
+    grey: Array = pixels.astype(np.float32)
+    if grey.ndim == 3:
+        grey = cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
+    if pixels.dtype.kind == "f" and not (finite := np.isfinite(grey)).all():
+        grey[~finite] = np.median(grey[finite]) if finite.any() else 0
+    return grey
+
+
+def block_means(image: Array, block: int) -> Array:
+    """The mean of each whole block×block square. Spare rows and columns are left out."""
+    rows, columns = image.shape[0] // block, image.shape[1] // block
+    whole = image[: rows * block, : columns * block]
+    return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """An RGB frame, and the thermal frame that goes with it if there is one."""
+
+    rgb: Frame
+    thermal: Frame | None = None
+    name: str = ""
+    range_m: float | None = None
+    """The distance to the surface."""

@@ -1,0 +1,62 @@
+"""A bag or a folder as one stream of pairs."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.folder import list_folder, read_pairs
+from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.pairing import Pairer
+from crack_inspect_ros.frames.topics import Topics
+from crack_inspect_ros.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+class Source:
+    """Iterate it once. `skipped` then counts the bad frames by cause."""
+
+    def __init__(
+        self,
+        path: Path,
+        settings: Settings,
+        sequence: bool = False,
+        topics: Topics | None = None,
+    ) -> None:
+        if settings.sync_policy != "nearest":
+            raise InspectError("sync.policy applies to live topics only. Leave it at nearest.")
+        self.path = path
+        self.skipped: Counter[str] = Counter()
+        self.pairer = Pairer(settings.max_skew_ms, self._skip)
+        self.topics: dict[str, str] = {}
+        topics = topics or Topics()
+        if (path / "rgb").is_dir():
+            if topics != Topics():
+                raise InspectError(f"{path} is a folder of images, so it has no topics to name.")
+            files = list_folder(path)
+            self.sequence, self.length = sequence, len(files)
+            self.has_thermal = any(each.thermal for each in files)
+            self._pairs = read_pairs(path, files, self._skip)
+        else:
+            from crack_inspect_ros.frames.bag import Bag  # slow to import
+
+            bag = Bag(path, topics)
+            self.sequence, self.length, self.topics = True, bag.count("rgb/image"), bag.inputs
+            self.has_thermal = "thermal/image" in bag.inputs
+
+            def pairs() -> Iterator[Pair]:
+                with closing(bag):
+                    yield from bag.pairs(self.pairer)
+
+            self._pairs = pairs()
+
+    def __iter__(self) -> Iterator[Pair]:
+        return self._pairs
+
+    def _skip(self, cause: str) -> None:
+        if cause not in self.skipped:
+            log.warning(cause)
+        self.skipped[cause] += 1

@@ -1,0 +1,91 @@
+"""Which topics feed the pipeline's inputs."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from crack_inspect_ros.errors import InspectError
+
+IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_THERMAL_NAME = re.compile(
+    r"therm|lwir|boson|lepton|optris|infrared|(^|[/_])(t?ir|tau2?)([/_]|$)", re.I
+)
+_NOT_A_CAMERA = re.compile(r"depth|disparity|/crack_inspect/(fused|mask|overlay|preview)", re.I)
+
+
+@dataclass(frozen=True)
+class Topics:
+    """Those that the user named. Empty for "find it"."""
+
+    rgb: str = ""
+    thermal: str = ""
+    range: str = ""
+
+
+def camera_inputs(image_topics: Mapping[str, str]) -> dict[str, str]:
+    """Each camera's image topic and the camera_info that drivers put beside it, by input name.
+
+    There is none for a rectified image, whose distortion is gone, or if it could be either's.
+    """
+    inputs = {f"{camera}/image": topic for camera, topic in image_topics.items()}
+    parts = [topic.removesuffix("/compressed").rpartition("/") for topic in image_topics.values()]
+    homes = [home for home, _, _ in parts]
+    for camera, (home, _, image) in zip(image_topics, parts, strict=True):
+        if "rect" not in image and homes.count(home) == 1:
+            inputs[f"{camera}/camera_info"] = f"{home}/camera_info"
+    return inputs
+
+
+def choose_inputs(
+    types: Mapping[str, str], is_deep_grey: Callable[[str], bool], asked: Topics
+) -> dict[str, str]:
+    """A bag's topic for each input: those asked for, and the others where there is no doubt.
+
+    `is_deep_grey` tells whether a topic has one channel of over 8 bits, as raw thermal does.
+    """
+    images = [topic for topic, kind in types.items() if kind in IMAGE_TYPES]
+    inputs = {
+        name: topic
+        for name, topic in camera_inputs(_cameras(images, is_deep_grey, asked)).items()
+        if name.endswith("image") or types.get(topic) == "sensor_msgs/msg/CameraInfo"
+    }
+    ranges = [topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"]
+    ranges = _named(asked.range, ranges, "range") or ranges
+    return inputs | ({"range": ranges[0]} if len(ranges) == 1 else {})
+
+
+def _cameras(
+    images: list[str], is_deep_grey: Callable[[str], bool], asked: Topics
+) -> dict[str, str]:
+    rgb, thermal = _named(asked.rgb, images, "image"), _named(asked.thermal, images, "image")
+    if rgb and rgb == thermal:
+        raise InspectError(f"{rgb[0]} is named as both cameras. {_listing(images, 'image')}")
+    others = [
+        topic
+        for topic in images
+        if topic.removesuffix("/compressed")
+        not in [each.removesuffix("/compressed") for each in rgb + thermal]
+        and not _NOT_A_CAMERA.search(topic)
+        and not (topic.endswith("/compressed") and topic.rpartition("/")[0] in images)
+    ]
+    warm = [topic for topic in others if _THERMAL_NAME.search(topic)]
+    if not warm and not thermal and len(others + rgb) == 2:
+        warm = [topic for topic in others if is_deep_grey(topic)]
+    rgb, thermal = rgb or [topic for topic in others if topic not in warm], thermal or warm
+    if len(rgb) != 1 or len(thermal) > 1:
+        raise InspectError(
+            f"Cannot tell which cameras of the bag to use. {_listing(images, 'image')} "
+            "Name them with --rgb and --thermal (in a launch command, rgb:= and thermal:=)."
+        )
+    return dict(zip(("rgb", "thermal"), rgb + thermal, strict=False))
+
+
+def _named(asked: str, topics: list[str], kind: str) -> list[str]:
+    found = [topic for topic in topics if asked and topic.strip("/") == asked.strip("/")]
+    if asked and not found:
+        raise InspectError(f"The bag has no {kind} topic {asked}. {_listing(topics, kind)}")
+    return found
+
+
+def _listing(topics: list[str], kind: str) -> str:
+    return f"Its {kind} topics are: {', '.join(sorted(topics)) or 'none'}."

@@ -1,0 +1,45 @@
+"""YAML that people edit, and ROS's camera calibration format."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.lens import Lens
+
+T = TypeVar("T")
+
+
+def read_yaml(path: Path, what: str, interpret: Callable[[Any], T]) -> T:
+    """Whatever is wrong with the file, or with what `interpret` needs of it, is one message."""
+    try:
+        return interpret(yaml.safe_load(path.read_bytes()))
+    except OSError as error:
+        cause = f"{error.strerror}. Check the path."
+    except KeyError as error:
+        cause = f"it has no {error}."
+    except (yaml.YAMLError, TypeError, ValueError, InspectError) as error:
+        cause = " ".join(str(error).split())
+    raise InspectError(f"Cannot read {path} as {what}: {cause}")
+
+
+def lens_from_calibration(camera: Any) -> Lens | None:
+    return Lens.of(
+        camera["image_width"],
+        camera["image_height"],
+        camera["camera_matrix"]["data"],
+        camera["distortion_coefficients"]["data"],
+        camera["distortion_model"],
+    )
+
+
+def calibration_of(lens: Lens) -> dict[str, Any]:
+    return {
+        "image_width": lens.size[0],
+        "image_height": lens.size[1],
+        "camera_matrix": {"rows": 3, "cols": 3, "data": list(lens.k)},
+        "distortion_model": lens.model,
+        "distortion_coefficients": {"rows": 1, "cols": len(lens.d), "data": list(lens.d)},
+    }

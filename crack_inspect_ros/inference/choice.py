@@ -1,0 +1,49 @@
+"""Which back end runs. Each is imported only if tried: onnxruntime's import aborts some Orins."""
+
+import logging
+from pathlib import Path
+
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.inference.backend import Backend
+from crack_inspect_ros.inference.model import Model
+from crack_inspect_ros.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_GPU_DEVICES = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/dxg")  # desktop, Jetson, WSL
+
+
+def open_backend(model: Model, settings: Settings) -> Backend:
+    """The one named, or an error. For `auto`, the fastest that works."""
+    candidates = [settings.backend]
+    if settings.backend == "auto":
+        # torch takes seconds to import, and on a CPU it is the slowest.
+        has_gpu = any(Path(device).exists() for device in _GPU_DEVICES)
+        candidates = ["tensorrt", *(["torch on a GPU"] if has_gpu else []), "onnxruntime", "torch"]
+    refusals = []
+    for name in candidates:
+        try:
+            backend = _open(name, model, settings)
+        except ImportError as error:
+            refusals.append(f"{name} cannot run: {error}.")
+        except (InspectError, RuntimeError) as error:
+            refusals.append(f"{name} cannot run: {str(error).rstrip('.')}.")
+        else:
+            why = "the fastest that works" if settings.backend == "auto" else "as asked"
+            log.info(" ".join([f"Back end: {name}, {why}.", *refusals]))
+            return backend
+    raise InspectError(" ".join([*refusals, "Mend that, or set another inference.backend."]))
+
+
+def _open(name: str, model: Model, settings: Settings) -> Backend:
+    if name == "tensorrt":
+        from crack_inspect_ros.inference.tensorrt_backend import TensorRTBackend
+
+        return TensorRTBackend(model, Path(settings.engine_cache).expanduser())
+    if name == "onnxruntime":
+        from crack_inspect_ros.inference.onnx_backend import OnnxBackend
+
+        return OnnxBackend(model, settings.threads)
+    from crack_inspect_ros.inference.torch_backend import TorchBackend
+
+    return TorchBackend(model, settings.threads, needs_gpu=name != "torch")

@@ -1,0 +1,78 @@
+"""The model file: FP32 ONNX from 1×H×W×C uint8 to 1×H×W probabilities, and facts about it."""
+
+import base64
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import cv2
+import onnx
+from google.protobuf.message import DecodeError
+
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.files import decode_file
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.fusion.methods import FUSIONS, Fusion
+
+DEFAULT_MODEL = Path(__file__).parents[1] / "models" / "default.onnx"
+MODEL_FORMAT = 1
+METADATA_KEY = "crack_inspect"
+INPUT, OUTPUT = "fused", "probability"
+STRIDE = 32
+"""The network takes sides that are multiples of this."""
+
+
+@dataclass(frozen=True)
+class Model:
+    path: Path
+    content: bytes
+    facts: dict[str, Any]
+
+    @property
+    def fusion(self) -> Fusion:
+        return FUSIONS[self.facts["fusion"]]
+
+    @property
+    def threshold(self) -> float:
+        return float(self.facts["threshold"])
+
+    @property
+    def weights_path(self) -> Path:
+        return self.path.with_suffix(".safetensors")
+
+    def summary(self) -> dict[str, Any]:
+        facts = {key: self.facts[key] for key in ("fusion", "threshold", "architecture")}
+        return {"name": self.path.name, "sha256": hashlib.sha256(self.content).hexdigest(), **facts}
+
+    def reference(self) -> tuple[Array, Array]:
+        """A small fused image, and the probabilities that torch gave it at export."""
+        planes = decode_file(base64.b64decode(self.facts["reference_png"]))
+        return planes[..., : self.fusion.channels], planes[..., 2] / 255
+
+
+def pack_reference(fused: Array, probability: Array) -> str:
+    planes = cv2.merge([fused[..., 0], fused[..., -1], cv2.convertScaleAbs(probability, alpha=255)])
+    return base64.b64encode(cv2.imencode(".png", planes)[1].tobytes()).decode()
+
+
+def load_model(name: str | Path = "") -> Model:
+    """The shipped model if no name is given."""
+    path = Path(name).expanduser() if name else DEFAULT_MODEL
+    remedy = "Give an .onnx file made by `crack-inspect export`."
+    try:
+        content = path.read_bytes()
+        metadata = {
+            entry.key: entry.value for entry in onnx.load_from_string(content).metadata_props
+        }
+    except OSError as error:
+        raise InspectError(f"Cannot read the model {path}: {error.strerror}. {remedy}") from error
+    except DecodeError as error:
+        raise InspectError(f"The model {path} is cut short or is not ONNX. {remedy}") from error
+    if METADATA_KEY not in metadata:
+        raise InspectError(f"The model {path} does not say what input it needs. {remedy}")
+    facts = json.loads(metadata[METADATA_KEY])
+    if facts["format"] > MODEL_FORMAT or facts["fusion"] not in FUSIONS:
+        raise InspectError(f"The model {path} is from a newer release. Upgrade crack_inspect_ros.")
+    return Model(path, content, facts)

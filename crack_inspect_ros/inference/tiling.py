@@ -1,0 +1,61 @@
+"""Frames of any size through a network of bounded size, never scaled: that erases hairlines."""
+
+import math
+from itertools import product
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.geometry import Array, Size, size_of
+from crack_inspect_ros.fusion.channels import NEUTRAL
+from crack_inspect_ros.inference.backend import Backend
+from crack_inspect_ros.inference.model import STRIDE
+
+MARGIN_PX = 64
+"""Context that a tile reads beyond the part that it answers for."""
+LONGEST_SIDE_PX = 1280
+"""For back ends that take any size. It bounds their memory."""
+
+
+def segment(backend: Backend, fused: Array, threshold: float) -> Array:
+    """The mask, 0 or 255, of an H×W×C fused image."""
+    width, height = size = size_of(fused)
+    tile = _tile_size(size, backend.sizes)
+    mask = np.empty((height, width), np.uint8)
+    for (y, top, bottom), (x, left, right) in product(
+        _spans(height, tile[1]), _spans(width, tile[0])
+    ):
+        probability = backend.infer(padded(fused[y : y + tile[1], x : x + tile[0]], tile))
+        own = probability[top - y : bottom - y, left - x : right - x]
+        mask[top:bottom, left:right] = cv2.threshold(own, threshold, 255, cv2.THRESH_BINARY)[1]
+    return mask
+
+
+def padded(fused: Array, size: Size) -> Array:
+    if size_of(fused) == size:
+        return np.ascontiguousarray(fused)
+    canvas = np.full((size[1], size[0], fused.shape[2]), NEUTRAL, np.uint8)
+    canvas[: fused.shape[0], : fused.shape[1]] = fused
+    return canvas
+
+
+def _tile_size(frame: Size, offered: tuple[Size, ...]) -> Size:
+    def pixels_run(tile: Size) -> int:
+        return math.prod(_count(side, each) * each for side, each in zip(frame, tile, strict=True))
+
+    def fitted(side: int) -> int:
+        count = _count(side, LONGEST_SIDE_PX)
+        return STRIDE * math.ceil((side + 2 * MARGIN_PX * (count - 1)) / count / STRIDE)
+
+    return min(offered, key=pixels_run) if offered else (fitted(frame[0]), fitted(frame[1]))
+
+
+def _count(side: int, tile: int) -> int:
+    return max(1, math.ceil((side - 2 * MARGIN_PX) / (tile - 2 * MARGIN_PX))) if side > tile else 1
+
+
+def _spans(side: int, tile: int) -> list[tuple[int, int, int]]:
+    """Where each tile starts, and the range that it answers for. Starts keep the wavelet grid."""
+    starts = [index * (tile - 2 * MARGIN_PX) for index in range(_count(side, tile))]
+    edges = [0, *(start + MARGIN_PX for start in starts[1:]), side]
+    return list(zip(starts, edges, edges[1:], strict=False))

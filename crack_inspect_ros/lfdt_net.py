@@ -1,0 +1,153 @@
+"""LFDT-Net in torch, for training and for the torch back end."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.nn import functional
+
+from crack_inspect_ros.errors import InspectError
+
+WEIGHTS_FORMAT = 1
+
+HAAR = 0.5 * torch.tensor(
+    [[[1, 1], [1, 1]], [[1, 1], [-1, -1]], [[1, -1], [1, -1]], [[1, -1], [-1, 1]]]
+)
+"""LL, LH, HL and HH. They are orthonormal, so the transform loses nothing."""
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """The four stages' widths, and what the paper leaves open or the default model changes."""
+
+    widths: Sequence[int]
+    channels: int = 2
+    gate_per_channel: bool = True
+    haar_stem: bool = False
+    """Work on the input's Haar bands: a quarter of the pixels, and twice the receptive field."""
+
+
+def haar(x: Tensor) -> Tensor:
+    """N×C×H×W to N×4C×H/2×W/2: each channel's LL, LH, HL and HH in turn."""
+    channels = int(x.shape[1])
+    weight = torch.einsum("cd,bij->cbdij", torch.eye(channels), HAAR).flatten(0, 1)
+    return functional.conv2d(x, weight.to(x), stride=2)
+
+
+def conv_bn_relu(inputs: int, outputs: int) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def doubled(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2, mode="bilinear")
+
+
+class DWFD(nn.Module):
+    """Discrete wavelet frequency decoupling: LL, and a 1×1 convolution of LH, HL and HH."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mix = nn.Conv2d(3 * width, width, 1)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        # The high bands and their mix fold exactly into one 2×2 stride-2 convolution.
+        mix = self.mix.weight.reshape(self.mix.out_channels, -1, 3)
+        folded = (mix @ HAAR[1:].flatten(1).to(mix)).reshape(self.mix.out_channels, -1, 2, 2)
+        return 2 * functional.avg_pool2d(x, 2), functional.conv2d(x, folded, self.mix.bias, 2)
+
+
+class CFGM(nn.Module):
+    """Cross-frequency guidance: the low band denoises the high, which then sharpens the low."""
+
+    def __init__(self, width: int, gate_per_channel: bool) -> None:
+        super().__init__()
+        gates = width if gate_per_channel else 1
+        self.denoise = nn.Conv2d(width, gates, 3, padding=1)
+        self.sharpen = nn.Conv2d(width, gates, 3, padding=1)
+        self.merge = nn.Conv2d(2 * width, width, 3, padding=1)
+
+    def forward(self, low: Tensor, high: Tensor) -> Tensor:
+        high = high * torch.sigmoid(self.denoise(low))
+        low = low + low * torch.sigmoid(self.sharpen(high))
+        merged: Tensor = self.merge(torch.cat([low, high], 1))
+        return merged
+
+
+class Stage(nn.Module):
+    def __init__(self, inputs: int, width: int, gate_per_channel: bool) -> None:
+        super().__init__()
+        self.conv = conv_bn_relu(inputs, width)
+        self.dwfd = DWFD(width)
+        self.cfgm = CFGM(width, gate_per_channel)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        """The features before halving the resolution, and the stage's output."""
+        features = self.conv(x)
+        return features, self.cfgm(*self.dwfd(features))
+
+
+class LFDTNet(nn.Module):
+    """N×H×W×C uint8 fused images to N×1×H×W logits. H and W are multiples of 32."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        widths = architecture.widths
+        bands = 4 if architecture.haar_stem else 1
+        self.encoder = nn.ModuleList(
+            Stage(inputs, width, architecture.gate_per_channel)
+            for inputs, width in zip((bands * architecture.channels, *widths), widths, strict=False)
+        )
+        self.decoder = nn.ModuleList(
+            conv_bn_relu(widths[level + 1] + widths[level], widths[level]) for level in (2, 1, 0)
+        )
+        self.refine = conv_bn_relu(widths[0], widths[0])
+        self.head = nn.Conv2d(widths[0], bands, 1)
+
+    def forward(self, fused: Tensor) -> Tensor:
+        x = (fused.float().permute(0, 3, 1, 2) - 128) * (1 / 32)
+        if self.architecture.haar_stem:
+            x = haar(x)
+        stages = []
+        for stage in self.encoder:
+            features, x = stage(x)
+            stages.append((features, x))
+        for block, (_, skip) in zip(self.decoder, stages[-2::-1], strict=True):
+            x = block(torch.cat([doubled(x), skip], 1))
+        if self.architecture.haar_stem:
+            # The first stage's output is now too coarse for a hairline: add its finer features.
+            return functional.pixel_shuffle(self.head(self.refine(doubled(x) + stages[0][0])), 2)
+        logits: Tensor = self.head(self.refine(doubled(x)))
+        return logits
+
+
+def save_weights(network: LFDTNet, path: Path, **facts: Any) -> None:
+    """Write safetensors whose metadata rebuild the network. `facts` are stored with them."""
+    facts |= {"format": WEIGHTS_FORMAT, "architecture": asdict(network.architecture)}
+    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
+    save_file(tensors, path, {"crack_inspect": json.dumps(facts)})
+
+
+def load_weights(path: Path) -> tuple[LFDTNet, dict[str, Any]]:
+    """The network, ready to run, and the facts stored with it."""
+    try:
+        with safe_open(path, "pt") as file:
+            facts = json.loads((file.metadata() or {})["crack_inspect"])
+            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError) as error:
+        raise InspectError(
+            f"Cannot read weights from {path} ({error}). "
+            "Use a .safetensors file from `crack-inspect train` or `export`."
+        ) from error
+    if facts.pop("format") > WEIGHTS_FORMAT:
+        raise InspectError(f"{path} is from a newer release. Upgrade crack_inspect_ros.")
+    network = LFDTNet(Architecture(**facts.pop("architecture")))
+    network.load_state_dict(tensors)
+    return network.eval(), facts

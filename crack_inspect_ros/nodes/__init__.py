@@ -1,0 +1,1 @@
+"""ROS 2 nodes. They turn messages into arrays, call the core, and publish."""

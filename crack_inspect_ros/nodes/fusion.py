@@ -1,0 +1,66 @@
+"""The node that fuses each registered pair."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from sensor_msgs.msg import Image
+
+from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.fusion.fused import fuse
+from crack_inspect_ros.inference.model import load_model
+from crack_inspect_ros.msg import Homography
+from crack_inspect_ros.nodes.conversions import fused_message, registration_of
+from crack_inspect_ros.nodes.inputs import FrameCache, Input
+from crack_inspect_ros.nodes.registration import Registered
+from crack_inspect_ros.nodes.stage import Stage
+
+
+@dataclass(frozen=True)
+class Fused:
+    header: Any
+    pixels: Array
+    rgb: Callable[[], Frame | None]
+    """Only an overlay needs it."""
+
+
+class FusionNode(Stage[Registered | Any]):
+    """Composed, it is handed pairs. Alone, it looks up those that each Homography names."""
+
+    def __init__(self, hand_on: Callable[[Fused], None] | None) -> None:
+        super().__init__("fusion", ("model",))
+        self._hand_on = hand_on
+        self._fused = self.output(Image, "fused")
+        if hand_on is None:
+            self._rgb, self._thermal = FrameCache(12), FrameCache(72)
+            self.inputs += [
+                Input(self, "rgb/image", self._rgb.add),
+                Input(self, "thermal/image", self._thermal.add),
+            ]
+            self.create_subscription(Homography, "homography", self.worker.put, 5)
+
+    def load(self) -> None:
+        self._fusion = load_model(self.settings.model).fusion
+
+    def process(self, item: Registered | Any) -> None:
+        registered = item if isinstance(item, Registered) else self._look_up(item)
+        if registered is None:
+            return
+        pixels = fuse(self._fusion, registered.pair, registered.registration)
+        if self._hand_on:
+            self._hand_on(Fused(registered.header, pixels, lambda: registered.pair.rgb))
+        self._fused.offer(partial(fused_message, registered.header, pixels))
+
+    def _look_up(self, message: Homography) -> Registered | None:
+        rgb, registration = self._rgb.get(message.header), registration_of(message)
+        if rgb is None:
+            self.skipped("A homography came for an RGB frame that this node did not receive.")
+            return None
+        thermal = self._thermal.get(message.thermal_header) if registration else None
+        if registration and not thermal:
+            self.skipped("A homography came for a thermal frame that this node did not receive.")
+        return Registered(
+            message.header, Pair(rgb.frame, thermal.frame if thermal else None), registration
+        )

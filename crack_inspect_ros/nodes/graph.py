@@ -1,0 +1,47 @@
+"""The nodes in one process: all of them, or the one that is named."""
+
+import argparse
+import sys
+from contextlib import ExitStack
+from threading import Event
+from typing import Any
+
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.logging import get_logger
+from rclpy.utilities import remove_ros_args
+
+from crack_inspect_ros.nodes.fusion import FusionNode
+from crack_inspect_ros.nodes.registration import RegistrationNode
+from crack_inspect_ros.nodes.segmentation import SegmentationNode
+from crack_inspect_ros.nodes.stage import Stage
+
+
+def run_graph(stopping: Event) -> None:
+    parser = argparse.ArgumentParser("inspect", description=__doc__)
+    parser.add_argument("node", nargs="?", choices=("registration", "fusion", "segmentation"))
+    nodes = _create(parser.parse_args(remove_ros_args(sys.argv)[1:]).node)
+    executor = SingleThreadedExecutor()
+    with ExitStack() as held:
+        for node in nodes:
+            held.callback(node.destroy_node)
+            held.callback(node.stop)
+            node.start()
+            executor.add_node(node)
+        while not stopping.is_set():
+            try:
+                executor.spin_once(timeout_sec=0.2)
+            except RuntimeError as error:  # rclpy raises here on an invalid lifecycle request
+                get_logger("crack_inspect").error(str(error), throttle_duration_sec=1)
+
+
+def _create(name: str | None) -> list[Stage[Any]]:
+    """Last stage first, so that each is ready before the one that feeds it."""
+    if name == "registration":
+        return [RegistrationNode(None)]
+    if name == "fusion":
+        return [FusionNode(None)]
+    segmentation = SegmentationNode(composed=name is None)
+    if name:
+        return [segmentation]
+    fusion = FusionNode(segmentation.worker.put)
+    return [segmentation, fusion, RegistrationNode(fusion.worker.put)]

@@ -1,0 +1,112 @@
+"""Subscriptions that match whatever the publisher turns out to be."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from threading import Condition
+from typing import Any
+
+import sensor_msgs.msg
+from rclpy.node import Node
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+
+from crack_inspect_ros.frames.messages import Incoming, stamp_ns
+from crack_inspect_ros.frames.topics import IMAGE_TYPES
+
+SILENCE_S = 4.0
+
+
+class Input:
+    """Subscribes with the type and the reliability that are on offer, whenever they appear.
+
+    A best-effort subscription to a reliable camera would lose most large frames.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        name: str,
+        callback: Callable[[Any], object],
+        types: tuple[str, ...] = IMAGE_TYPES,
+    ) -> None:
+        self.topic = node.resolve_topic_name(name)
+        self.received = 0
+        self._node, self._name, self._callback, self._types = node, name, callback, types
+        self._offer: tuple[str, bool] | None = None
+        self._subscription = None
+        self._published = False
+        self._heard_s = time.monotonic()
+
+    def poll(self) -> None:
+        found = self._node.get_publishers_info_by_topic(self._name)
+        found = [each for each in found if each.topic_type in self._types]
+        self._published = bool(found)
+        if not found:
+            return
+        reliable = all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in found)
+        if self._offer == (found[0].topic_type, reliable):
+            return
+        if self._subscription:
+            self._node.destroy_subscription(self._subscription)
+        self._offer = found[0].topic_type, reliable
+        policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        kind = getattr(sensor_msgs.msg, found[0].topic_type.rpartition("/")[2])
+        qos = QoSProfile(depth=5, reliability=policy)
+        self._subscription = self._node.create_subscription(kind, self._name, self._take, qos)
+
+    def trouble(self) -> str | None:
+        """Why a camera has been silent, and what to do."""
+        if time.monotonic() - self._heard_s < SILENCE_S:
+            return None
+        if not self._published:
+            own = self._node.get_namespace().rstrip("/") + "/"
+            present = [
+                topic
+                for topic, types in self._node.get_topic_names_and_types()
+                if set(types) & set(IMAGE_TYPES)
+                and not topic.startswith(own)
+                and self._node.count_publishers(topic)
+            ]
+            camera = self._name.partition("/")[0]
+            return (
+                f"Nothing publishes images on {self.topic}. Image topics present: "
+                f"{', '.join(sorted(present)) or 'none'}. Start the camera, or name its topic with "
+                f"{camera}:=TOPIC."
+            )
+        if self._offer and not self._offer[1]:
+            return (
+                f"No frames arrive on {self.topic}, whose publisher is best-effort. Fast DDS loses "
+                "large "
+                "images unless the camera's process loads this package's config/fastdds.xml."
+            )
+        return f"No frames arrive on {self.topic}, though it has a publisher. Check the camera."
+
+    def _take(self, message: Any) -> None:
+        self.received += 1
+        self._heard_s = time.monotonic()
+        self._callback(message)
+
+
+class FrameCache:
+    """A camera's last frames, for a stage in its own process to look up by stamp."""
+
+    def __init__(self, capacity: int) -> None:
+        self._frames: deque[Incoming] = deque(maxlen=capacity)
+        self._changed = Condition()
+
+    def add(self, message: Any) -> None:
+        with self._changed:
+            self._frames.append(Incoming(message))
+            self._changed.notify()
+
+    def get(self, header: Any) -> Incoming | None:
+        """Waits a moment: a small message can overtake the frame that it is about."""
+        wanted_ns = stamp_ns(header)
+
+        def find() -> Incoming | None:
+            return next(
+                (each for each in reversed(self._frames) if each.stamp_ns == wanted_ns), None
+            )
+
+        with self._changed:
+            return self._changed.wait_for(find, timeout=0.1)

@@ -1,0 +1,70 @@
+"""Plays a bag into the pipeline's inputs, with /clock, once the nodes are listening."""
+
+import argparse
+import logging
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+import sensor_msgs.msg
+from rclpy.node import Node
+from rclpy.time import Time
+from rclpy.utilities import remove_ros_args
+from rosgraph_msgs.msg import Clock
+
+from crack_inspect_ros.frames.bag import Bag
+from crack_inspect_ros.frames.topics import Topics
+from crack_inspect_ros.nodes.process import run_process
+from crack_inspect_ros.nodes.stage import NAMESPACE
+
+log = logging.getLogger("crack_inspect_ros.player")
+
+
+def play(stopping: Event) -> None:
+    parser = argparse.ArgumentParser("play", description=__doc__)
+    parser.add_argument("bag", type=Path)
+    for name in ("rgb", "thermal", "range"):
+        parser.add_argument(
+            f"--{name}", default="", metavar="TOPIC", help="where the bag leaves doubt"
+        )
+    parser.add_argument("--rate", type=float, default=1.0, help="times the recorded speed")
+    parser.add_argument("--listeners", type=int, default=1, help="RGB subscriptions to wait for")
+    arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
+    if not arguments.rate > 0:
+        parser.error("the rate must be above 0")
+    topics = Topics(arguments.rgb, arguments.thermal, arguments.range)
+
+    with closing(Bag(arguments.bag.expanduser(), topics)) as bag:
+        node = Node("player", namespace=NAMESPACE)
+        publishers = {
+            name: node.create_publisher(_kind(bag.type_of(name)), name, 5) for name in bag.inputs
+        }
+        clock = node.create_publisher(Clock, "/clock", 1)
+        while publishers["rgb/image"].get_subscription_count() < arguments.listeners:
+            if stopping.wait(0.05):
+                return
+        stopping.wait(0.5)  # the other inputs are subscribed within moments
+        log.info("Playing %s.", ", ".join(bag.inputs.values()))
+        started_s, first_ns = time.monotonic(), None
+        for name, time_ns, data in bag.serialised():
+            first_ns = time_ns if first_ns is None else first_ns
+            if stopping.wait(
+                started_s + (time_ns - first_ns) / 1e9 / arguments.rate - time.monotonic()
+            ):
+                return
+            if name == "rgb/image":
+                clock.publish(Clock(clock=Time(nanoseconds=time_ns).to_msg()))
+            publishers[name].publish(data)
+        stopping.wait(1)  # for the last frames to come through
+        log.info("The bag has ended.")
+
+
+def _kind(name: str) -> Any:
+    return getattr(sensor_msgs.msg, name.rpartition("/")[2])
+
+
+if __name__ == "__main__":
+    sys.exit(run_process(play))

@@ -1,0 +1,46 @@
+"""Cracks painted on a frame that is bright enough to read."""
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.frame import Frame
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.fusion.fused import is_usable
+
+RED = np.array([40, 40, 255])
+
+
+def draw_overlay(rgb: Frame | None, fused: Array, mask: Array, opacity: float) -> Array:
+    """H×W×3 BGR. Without a visible image to show, it is drawn on what the network saw."""
+    if rgb and rgb.has_signal:
+        picture = brightened(rgb)
+    else:
+        picture = cv2.cvtColor(fused[..., -1], cv2.COLOR_GRAY2BGR)
+    on_crack, pixels = np.flatnonzero(mask > 0), picture.reshape(-1, 3)
+    pixels[on_crack] = (1 - opacity) * pixels[on_crack] + opacity * RED
+    if not is_usable(fused):
+        caption(picture, "NO SIGNAL: NOT INSPECTED")
+    elif rgb and not rgb.has_signal:
+        caption(picture, "THERMAL ONLY")
+    return picture
+
+
+def brightened(frame: Frame) -> Array:
+    """A new BGR uint8 image with a mean of about 110, or as it was if it is brighter."""
+    sample = frame.pixels[::8, ::8] if frame.pixels.dtype == np.uint8 else frame.grey[::8, ::8]
+    gain = 110 / max(float(sample.mean()), 1e-6)
+    if frame.pixels.dtype == np.uint8:
+        gain = max(gain, 1)
+    picture = cv2.convertScaleAbs(frame.pixels, alpha=gain)
+    return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
+
+
+def caption(picture: Array, text: str) -> None:
+    """Write on a dark band along the top."""
+    scale = max(picture.shape[1] / 900, 0.55)
+    picture[: round(40 * scale)] //= 4
+    origin, thickness = (round(10 * scale), round(29 * scale)), max(round(1.5 * scale), 1)
+    white = (255, 255, 255)
+    cv2.putText(
+        picture, text, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, white, thickness, cv2.LINE_AA
+    )

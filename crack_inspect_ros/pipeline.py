@@ -1,0 +1,52 @@
+"""Register, fuse, segment."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.source import Source
+from crack_inspect_ros.fusion.fused import cameras_used, fuse
+from crack_inspect_ros.inference.model import load_model
+from crack_inspect_ros.inference.segmenter import Segmenter
+from crack_inspect_ros.registration.registrar import Registrar
+from crack_inspect_ros.registration.result import Registration
+from crack_inspect_ros.settings import Settings
+
+
+@dataclass(frozen=True)
+class Result:
+    pair: Pair
+    registration: Registration | None
+    """None without a thermal frame."""
+    fused: Array
+    mask: Array
+    """The RGB frame's size, 255 on cracks."""
+
+    @property
+    def cameras(self) -> list[str]:
+        """What the mask rests on. If empty, nothing was seen and the mask says nothing."""
+        return cameras_used(self.pair, self.registration)
+
+
+class Pipeline:
+    """Give it one rig's pairs in order or, with `sequence=False`, unrelated stills."""
+
+    def __init__(self, settings: Settings | None = None, sequence: bool = True) -> None:
+        self.settings = settings or Settings()
+        self.model = load_model(self.settings.model)
+        self.registrar = Registrar(self.settings, sequence)
+        self.segmenter = Segmenter(self.model, self.settings)
+
+    def run(self, source: Source) -> Iterator[Result]:
+        return (self._finish(*each) for each in self.registrar.run(source))
+
+    def process(self, pair: Pair) -> Result:
+        return self._finish(pair, self.registrar.register(pair))
+
+    def _finish(self, pair: Pair, registration: Registration | None) -> Result:
+        fused = fuse(self.model.fusion, pair, registration)
+        return Result(pair, registration, fused, self.segmenter.mask(fused))
+
+    def close(self) -> None:
+        self.segmenter.close()

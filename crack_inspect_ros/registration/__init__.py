@@ -1,0 +1,1 @@
+"""Aligning thermal to RGB: one pair's homography, and what holds over many."""

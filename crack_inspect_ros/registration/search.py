@@ -1,0 +1,100 @@
+"""Alignment from nothing: every plausible zoom, roll and mounting, each at every shift at once."""
+
+from collections.abc import Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.geometry import Array, Size, centre_of, similarity, translation
+from crack_inspect_ros.registration.correlation import around_zero, cross_spectrum, scores, spectrum
+from crack_inspect_ros.registration.quadtree import TRUSTED_SCORE, Estimate, refine
+from crack_inspect_ros.registration.structure import Pyramid, Sighting
+
+ZOOMS = np.geomspace(1, 2.6, 15)
+ROLLS_DEG = (-8, -4, 0, 4, 8)
+MOUNTINGS = tuple(np.diag([x, y, 1.0]) for x, y in product((1, -1), (1, -1)))
+"""Upright, upside down, and mirrored either way."""
+OFF_CENTRE = 0.3
+"""How far apart the two centres may be, as a share of the wider view."""
+MOST_SEARCHED = 16
+SIDE_PX = 76
+"""Of the narrower view, as a square of the same area. The steps above are a pixel or two at it."""
+
+
+def same_width(rgb: Size, thermal: Size) -> Array:
+    """The first guess: the centres coincide and both cameras see the same width."""
+    return similarity(centre_of(thermal), centre_of(rgb), rgb[0] / thermal[0])
+
+
+def solve(sightings: Sequence[Sighting], guess: Array, may_search: bool = True) -> Estimate:
+    """Refine the guess and, unless that is plainly right, the best of a search too."""
+    estimate = refine(sightings, guess)
+    # A repeating pattern, such as brickwork, gives a middling score at a wrong place.
+    if not may_search or (estimate.trusted and estimate.score >= 1.5 * TRUSTED_SCORE):
+        return estimate
+    found = [refine(sightings, each) for each in candidates(sightings[-MOST_SEARCHED:], 3)]
+    return max([estimate, *found], key=lambda each: each.score)
+
+
+def candidates(sightings: Sequence[Sighting], count: int) -> list[Array]:
+    """The homographies that correlate best over all the sightings, best first."""
+    identity = np.eye(3)
+    rgb = [(each.rgb, np.linalg.inv(each.offset)) for each in sightings]
+    thermal = [(each.thermal, identity) for each in sightings]
+    found = list(_hypotheses(rgb, thermal, ZOOMS))
+    found += [(score, np.linalg.inv(h)) for score, h in _hypotheses(thermal, rgb, ZOOMS[1:])]
+    found.sort(key=lambda each: -each[0])
+    return [homography for _, homography in found[:count]]
+
+
+def _hypotheses(
+    wide: list[tuple[Pyramid, Array]], narrow: list[tuple[Pyramid, Array]], zooms: Array
+) -> Iterator[tuple[float, Array]]:
+    """The best score and wide-from-narrow homography of each zoom, roll and mounting."""
+    narrow_size, wide_size = narrow[0][0].size, wide[0][0].size
+    scale = SIDE_PX / np.sqrt(np.prod(narrow_size))
+    patch = _scaled(narrow_size, scale)
+    poses = [
+        translation(centre_of(patch))
+        @ mounting
+        @ similarity(centre_of(narrow_size), np.zeros(2), scale, roll)
+        for mounting, roll in product(MOUNTINGS, ROLLS_DEG)
+    ]
+    patches = [[image.structure(pose @ undo, patch) for image, undo in narrow] for pose in poses]
+    canvas, patch_spectra = (0, 0), []
+    for zoom in zooms[::-1]:
+        wide_scale = zoom * patch[0] / wide_size[0]
+        field = _scaled(wide_size, wide_scale)
+        reach = np.ceil(OFF_CENTRE * np.array(field)).astype(int)
+        needed = np.maximum((np.add(field, patch)) / 2 + reach, np.maximum(field, patch))
+        if not 0.8 * canvas[0] < needed[0] <= canvas[0]:  # several zooms share the patches' spectra
+            canvas = (
+                cv2.getOptimalDFTSize(int(needed[0]) + 1),
+                cv2.getOptimalDFTSize(int(needed[1]) + 1),
+            )
+            patch_spectra = [[_centred_spectrum(each, canvas) for each in maps] for maps in patches]
+        field_from_wide = similarity(centre_of(wide_size), centre_of(field), wide_scale)
+        field_spectra = [
+            _centred_spectrum(image.structure(field_from_wide @ undo, field), canvas)
+            for image, undo in wide
+        ]
+        for pose, spectra in zip(poses, patch_spectra, strict=True):
+            cross: Any = sum(map(cross_spectrum, field_spectra, spectra))
+            _, best, _, at = cv2.minMaxLoc(around_zero(scores(cross), *reach))
+            shift = np.array(at) - reach + centre_of(field) - centre_of(patch)
+            yield best, np.linalg.inv(field_from_wide) @ translation(shift) @ pose
+
+
+def _scaled(size: Size, scale: float) -> Size:
+    """Even, so that any two share a centre on one canvas."""
+    return 2 * max(round(size[0] * scale / 2), 4), 2 * max(round(size[1] * scale / 2), 4)
+
+
+def _centred_spectrum(structure: Array, canvas: Size) -> Array:
+    height, width = structure.shape[:2]
+    left, top = (canvas[0] - width) // 2, (canvas[1] - height) // 2
+    padded = np.zeros((canvas[1], canvas[0], 2), np.float32)
+    padded[top : top + height, left : left + width] = structure
+    return spectrum(padded)

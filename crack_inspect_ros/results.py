@@ -1,0 +1,83 @@
+"""The output folder of `crack-inspect run`."""
+
+import json
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from crack_inspect_ros.frames.files import new_folder, write_image
+from crack_inspect_ros.overlay import draw_overlay
+from crack_inspect_ros.pipeline import Result
+from crack_inspect_ros.registration.result import Registration, Status
+from crack_inspect_ros.version import VERSION
+
+RESULTS_FORMAT = 1
+
+
+class ResultsFolder:
+    """A frame's line goes into frames.jsonl after its pictures, so every line has its files."""
+
+    def __init__(self, path: Path, overlay_opacity: float, about: dict[str, Any]) -> None:
+        new_folder(path)
+        (path / "masks").mkdir()
+        (path / "overlays").mkdir()
+        self.path = path
+        self.totals: Counter[str] = Counter(frames=0, with_cracks=0, unusable=0, with_thermal=0)
+        self._opacity = overlay_opacity
+        self._about = {"format": RESULTS_FORMAT, "version": VERSION, **about}
+        self._repeats: Counter[str] = Counter()
+        self._lines = (path / "frames.jsonl").open("w", encoding="utf-8", buffering=1)
+        self._describe(complete=False)
+
+    def add(self, result: Result) -> None:
+        pair, registration, cameras = result.pair, result.registration, result.cameras
+        name = self._unused(pair.name)
+        write_image(self.path / "masks" / f"{name}.png", result.mask)
+        overlay = draw_overlay(pair.rgb, result.fused, result.mask, self._opacity)
+        write_image(self.path / "overlays" / f"{name}.jpg", overlay)
+        crack_pixels = cv2.countNonZero(result.mask)
+        line = {
+            "name": name,
+            "homography": registration.rgb_from_thermal.tolist() if registration else None,
+            "registration": (registration.status if registration else Status.UNCALIBRATED).value,
+            "residual_px": registration.residual_px if registration else None,
+            "undistorted": _undistorted(registration),
+            "lag_ms": registration.lag_ms if registration else None,
+            "usable": bool(cameras),
+            "cameras": cameras,
+            "crack_pixels": crack_pixels,
+            "rgb_stamp_ns": pair.rgb.stamp_ns or None,
+            "thermal_stamp_ns": (pair.thermal.stamp_ns or None) if pair.thermal else None,
+        }
+        print(json.dumps(line), file=self._lines)
+        self.totals.update(
+            frames=1,
+            with_cracks=crack_pixels > 0,
+            unusable=not cameras,
+            with_thermal="thermal" in cameras,
+        )
+
+    def close(self, complete: bool, skipped: dict[str, int]) -> None:
+        self._lines.close()
+        self._describe(complete=complete, totals=self.totals, skipped=skipped)
+
+    def _unused(self, stem: str) -> str:
+        name = stem
+        while (self.path / "masks" / f"{name}.png").exists():
+            self._repeats[stem] += 1
+            name = f"{stem}_{self._repeats[stem]}"
+        return name
+
+    def _describe(self, **outcome: Any) -> None:
+        partial = self.path / "run.json.part"
+        partial.write_text(json.dumps(self._about | outcome, indent=2) + "\n", encoding="utf-8")
+        partial.replace(self.path / "run.json")
+
+
+def _undistorted(registration: Registration | None) -> list[str]:
+    if registration is None:
+        return []
+    lenses = {"rgb": registration.rgb_lens, "thermal": registration.thermal_lens}
+    return [camera for camera, lens in lenses.items() if lens]

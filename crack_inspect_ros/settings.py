@@ -1,0 +1,137 @@
+"""Every setting, once. ROS parameters, `--set`, config/ and the settings page derive from here."""
+
+import difflib
+from collections.abc import Iterator, Mapping
+from dataclasses import Field, dataclass, field, fields
+from typing import Any
+
+from crack_inspect_ros.errors import InspectError
+
+
+def _setting(
+    key: str,
+    default: Any,
+    help_text: str,
+    *,
+    limits: tuple[float, float] | None = None,
+    choices: tuple[str, ...] = (),
+) -> Any:
+    return field(default=default, metadata={"spec": Spec(key, default, help_text, limits, choices)})
+
+
+@dataclass(frozen=True)
+class Spec:
+    key: str
+    default: Any
+    help: str
+    limits: tuple[float, float] | None
+    choices: tuple[str, ...]
+
+    @property
+    def allowed(self) -> str:
+        if self.limits:
+            kind = "a whole number" if isinstance(self.default, int) else "a number"
+            return f"{kind} from {self.limits[0]:g} to {self.limits[1]:g}"
+        return "one of " + ", ".join(self.choices) if self.choices else "a path"
+
+    def parse(self, given: object) -> Any:
+        """The value, from itself or from its text."""
+        refusal = InspectError(f"The setting {self.key} must be {self.allowed}, not {given!r}.")
+        try:
+            value = type(self.default)(str(given))
+        except ValueError:
+            raise refusal from None
+        in_range = not self.limits or self.limits[0] <= value <= self.limits[1]
+        if not in_range or (self.choices and value not in self.choices):
+            raise refusal
+        return value
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Checked on creation. `Settings.of({"sync.policy": "exact"})` takes the users' names."""
+
+    model: str = _setting(
+        "model", "", "The ONNX model, which also selects the fusion. Empty for the shipped one."
+    )
+    sync_policy: str = _setting(
+        "sync.policy",
+        "nearest",
+        "How live frames pair. The last two use message_filters, and drop unpaired RGB frames.",
+        choices=("nearest", "approximate", "exact"),
+    )
+    max_skew_ms: float = _setting(
+        "sync.max_skew_ms",
+        1200.0,
+        "A thermal frame whose stamp is further than this from the RGB frame's is left out.",
+        limits=(0, 10_000),
+    )
+    slop_ms: float = _setting(
+        "sync.slop_ms", 50.0, "The approximate policy's tolerance.", limits=(0, 10_000)
+    )
+    registration_method: str = _setting(
+        "registration.method",
+        "adaptive",
+        "How thermal is aligned to RGB.",
+        choices=("adaptive", "paper", "fixed"),
+    )
+    rig: str = _setting(
+        "registration.rig", "", "A rig file to start from. Empty to learn from nothing."
+    )
+    save_rig: str = _setting(
+        "registration.save_to",
+        "~/.ros/crack_inspect/rigs",
+        "The folder that the save_rig service writes to.",
+    )
+    backend: str = _setting(
+        "inference.backend",
+        "auto",
+        "What runs the network. auto takes the fastest that works; a named one never falls back.",
+        choices=("auto", "tensorrt", "onnxruntime", "torch"),
+    )
+    threshold: float = _setting(
+        "inference.threshold",
+        0.0,
+        "The probability above which a pixel is crack. 0 for the model's own.",
+        limits=(0, 0.99),
+    )
+    threads: int = _setting(
+        "inference.threads", 0, "CPU threads for the network. 0 for every core.", limits=(0, 256)
+    )
+    engine_cache: str = _setting(
+        "inference.engine_cache",
+        "~/.cache/crack_inspect",
+        "The folder that keeps TensorRT engines.",
+    )
+    overlay_opacity: float = _setting(
+        "overlay.opacity", 0.8, "How solidly cracks are painted.", limits=(0, 1)
+    )
+    preview_hz: float = _setting(
+        "preview.rate_hz", 2.0, "The most previews a second.", limits=(0.01, 60)
+    )
+    preview_width_px: int = _setting(
+        "preview.width_px", 480, "The preview's greatest width.", limits=(64, 4096)
+    )
+
+    def __post_init__(self) -> None:
+        for member, spec in _members():
+            object.__setattr__(self, member.name, spec.parse(getattr(self, member.name)))
+
+    @classmethod
+    def of(cls, values: Mapping[str, object]) -> "Settings":
+        names = {spec.key: member.name for member, spec in _members()}
+        for key in sorted(values.keys() - names.keys()):
+            nearest = difflib.get_close_matches(key, names, 1, cutoff=0)[0]
+            raise InspectError(f"There is no setting {key!r}. Did you mean {nearest}?")
+        given: dict[str, Any] = {names[key]: value for key, value in values.items()}
+        return cls(**given)
+
+    def by_key(self) -> dict[str, Any]:
+        return {spec.key: getattr(self, member.name) for member, spec in _members()}
+
+
+def _members() -> Iterator[tuple[Field[Any], Spec]]:
+    return ((member, member.metadata["spec"]) for member in fields(Settings))
+
+
+SPECS = [spec for _, spec in _members()]

@@ -1,0 +1,1 @@
+"""Night inspections with exact ground truth."""

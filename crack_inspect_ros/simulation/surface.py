@@ -1,0 +1,99 @@
+"""A flat concrete wall: its texture, its cracks, and things that are not cracks."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from crack_inspect_ros.frames.geometry import Array, Size
+from crack_inspect_ros.simulation.cracks import coverage, grow_crack, stroke, wander
+from crack_inspect_ros.simulation.noise import fractal_noise, gravel, log_uniform, smooth_noise
+
+NARROWEST_LABEL_PX = 1.8
+"""True masks are never thinner, or a hairline's would fall between the pixels."""
+
+
+class Surface:
+    """Rasters of one size: linear `albedo` near 1, `warmth_k`, and `label`, over 0.5 on cracks."""
+
+    def __init__(self, rng: Generator, size: Size) -> None:
+        self.size = size
+        self._rng = rng
+        self._megapixels = size[0] * size[1] / 1e6
+        texture = rng.uniform(0.04, 0.2) * fractal_noise(rng, size, 2, 200)
+        texture += log_uniform(rng, 0.03, 0.45) * gravel(rng, size, log_uniform(rng, 2, 10))
+        self.albedo: Array = np.exp(texture)
+        self.warmth_k: Array = rng.uniform(0.03, 0.15) * fractal_noise(rng, size, 30, 500)
+        self.warmth_k -= rng.uniform(0.05, 0.3) * texture  # darker concrete emits more
+        self._add_stains()
+        self._add_pores()
+        self._add_joints()
+        self._add_cracks()
+        self._add_cables()
+
+    def _paint(self, cover: Array, darkness: float | Array, warmth_k: float) -> None:
+        self.albedo *= 1 - darkness * cover
+        self.warmth_k += warmth_k * cover
+
+    def _anywhere(self) -> Array:
+        return self._rng.uniform(0, 1, 2) * self.size
+
+    def _add_stains(self) -> None:
+        rng, (width, height) = self._rng, self.size
+        blots = np.clip((fractal_noise(rng, self.size, 12, 250) - 0.9) * rng.uniform(1, 6), 0, 1)
+        self._paint(blots, rng.uniform(0.1, 0.55), -rng.uniform(0, 0.3))
+        streaks = cv2.resize(smooth_noise(rng, (width, height // 25 + 1), 9), self.size)
+        streaks *= np.clip(smooth_noise(rng, self.size, 250), 0, 1)
+        self._paint(np.clip(streaks - 0.3, 0, 1), rng.uniform(0, 0.5), -0.1)
+
+    def _add_pores(self) -> None:
+        rng = self._rng
+        canvas = np.zeros(self.size[::-1], np.uint8)
+        for _ in range(rng.poisson(log_uniform(rng, 30, 600) * self._megapixels)):
+            radius = rng.uniform(7, 14) if rng.random() < 0.015 else log_uniform(rng, 0.7, 4)
+            axes = (2 * radius * rng.uniform(1, 1.8), 2 * radius)
+            pore = (tuple(self._anywhere()), axes, rng.uniform(0, 180))
+            cv2.ellipse(canvas, pore, (rng.uniform(120, 255),), -1, cv2.LINE_AA)
+        self._paint(canvas.astype(np.float32) / 255, 0.85, rng.uniform(-0.5, 0.5))
+
+    def _add_joints(self) -> None:
+        """Formwork joints or, on some walls, courses of blocks."""
+        rng, (width, height) = self._rng, self.size
+        blocks = rng.random() < 0.15
+        pitch = rng.uniform(60, 170) if blocks else rng.uniform(500, 1300)
+        paths = []
+        for row, y in enumerate(np.arange(-rng.uniform(0, pitch), height, pitch)):
+            paths.append(np.array([[0, y], [width, y]]))
+            stride = 2.2 * pitch if blocks else pitch
+            first = stride / 2 * (row % 2) if blocks else 0.4 * pitch
+            paths += [np.array([[x, y], [x, y + pitch]]) for x in np.arange(first, width, stride)]
+        joints = stroke(paths, rng.uniform(4, 12) if blocks else rng.uniform(2, 8), self.size)
+        joints *= np.clip(0.85 + 0.12 * smooth_noise(rng, self.size, 20), 0, 1)
+        darkness = rng.uniform(-0.8 if blocks else 0.25, 0.75)
+        self._paint(cv2.GaussianBlur(joints, (0, 0), 0.8), darkness, rng.uniform(-0.4, 0.4))
+
+    def _add_cracks(self) -> None:
+        rng = self._rng
+        count = max(1, rng.poisson(4 * self._megapixels))
+        self.cracks = [grow_crack(rng, self.size) for _ in range(count)]
+        lines = [line for crack in self.cracks for line in crack]
+        cover = coverage(lines, self.size)
+        self.label = coverage(lines, self.size, NARROWEST_LABEL_PX)
+        dust = 0.1 * np.clip(smooth_noise(rng, self.size, 25) + 1, 0, 3)
+        self._paint(cover, rng.uniform(0.75, 0.98) - dust, 0)
+        # Air or water in a crack warms or cools the concrete beside it.
+        halo = cv2.GaussianBlur(np.sqrt(cover), (0, 0), rng.uniform(1.5, 3))
+        self.warmth_k += rng.choice([-1, 1]) * log_uniform(rng, 0.3, 1.8) * halo
+
+    def _add_cables(self) -> None:
+        rng = self._rng
+        for _ in range(rng.poisson(0.7 * self._megapixels)):
+            path = wander(rng, self._anywhere(), rng.uniform(0, 2 * np.pi), 1400, rough=0)[::8]
+            width_px = rng.uniform(4, 14)
+            shadow = stroke([path + rng.uniform(-0.7, 0.7, 2) * width_px], width_px, self.size)
+            self._paint(cv2.GaussianBlur(shadow, (0, 0), 2.5), 0.5, 0)
+            cable = stroke([path], width_px, self.size)
+            sheen = stroke([path - width_px / 6], width_px / 5, self.size)
+            colour = log_uniform(rng, 0.06, 1.2) + rng.uniform(0, 0.5) * sheen
+            self.albedo += cable * (colour - self.albedo)
+            self.warmth_k += rng.uniform(-0.3, 1.5) * cable
+            self.label *= 1 - cable

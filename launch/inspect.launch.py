@@ -1,0 +1,114 @@
+"""ros2 launch crack_inspect_ros inspect.launch.py rgb:=TOPIC thermal:=TOPIC"""
+
+from pathlib import Path
+
+from ament_index_python import get_package_share_directory
+from launch import Action, LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.events.process import ProcessExited
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from crack_inspect_ros.frames.topics import camera_inputs
+
+PACKAGE = "crack_inspect_ros"
+STAGES = ("registration", "fusion", "segmentation")
+TEXTS = {
+    "rgb": "The RGB camera's Image or CompressedImage topic. In a bag it is found unasked.",
+    "thermal": "The thermal camera's topic.",
+    "range": "A sensor_msgs/Range topic with the distance to the surface.",
+    "bag": "A bag to replay on simulated time, in place of live cameras.",
+    "params": "A parameter file, like config/params.yaml.",
+    "model": "An ONNX model in place of the shipped one.",
+    "rig": "A rig file from `crack-inspect calibrate` or the save_rig service.",
+}
+SWITCHES = {
+    "rviz": ("false", "Open rviz on the overlay and the mask."),
+    "composed": ("true", "One process for all nodes, rather than one each."),
+}
+
+
+def generate_launch_description() -> LaunchDescription:
+    texts = [
+        DeclareLaunchArgument(name, default_value="", description=text)
+        for name, text in TEXTS.items()
+    ]
+    switches = [
+        DeclareLaunchArgument(
+            name,
+            default_value=default,
+            description=text,
+            choices=["true", "false", "True", "False"],
+        )
+        for name, (default, text) in SWITCHES.items()
+    ]
+    return LaunchDescription([*texts, *switches, OpaqueFunction(function=_actions)])
+
+
+def _actions(context: LaunchContext) -> list[Action]:
+    given = {name: context.launch_configurations[name] for name in TEXTS}
+    rviz, composed = (context.launch_configurations[name].lower() == "true" for name in SWITCHES)
+    for name in ("bag", "params", "model", "rig"):
+        if given[name]:
+            given[name] = str(Path(given[name]).expanduser().absolute())
+            if not Path(given[name]).exists():  # launch itself would only warn of a params file
+                raise FileNotFoundError(f"{name}:={given[name]} does not exist. Check the path.")
+
+    topics = {
+        name: "/" + given[name].lstrip("/") for name in ("rgb", "thermal", "range") if given[name]
+    }
+    overrides = {"use_sim_time": True} if given["bag"] else {}
+    for key, name in (("model", "model"), ("registration.rig", "rig")):
+        if given[name]:
+            overrides[key] = ParameterValue(given[name], value_type=str)
+    parameters = [each for each in (given["params"], overrides) if each]
+    # The player publishes straight to the inputs, so a replay never mixes with live cameras.
+    inputs = {} if given["bag"] else _live_inputs(topics)
+
+    # No name= here: it would rename every node of a process.
+    actions = [
+        Node(
+            package=PACKAGE,
+            executable="inspect",
+            arguments=stage,
+            parameters=parameters,
+            remappings=list(inputs.items()),
+            output="screen",
+            on_exit=_stop_all,
+        )
+        for stage in ([[]] if composed else [[stage] for stage in STAGES])
+    ]
+    if given["bag"]:
+        options = [f"--{name}={topic}" for name, topic in topics.items()]
+        options.append(f"--listeners={1 if composed else len(STAGES)}")
+        actions.append(
+            Node(
+                package=PACKAGE,
+                executable="play",
+                arguments=[given["bag"], *options],
+                output="screen",
+                on_exit=lambda event, context: (
+                    _stop_all(event, context) if event.returncode or not rviz else None
+                ),
+            )
+        )
+    if rviz:
+        layout = Path(get_package_share_directory(PACKAGE)) / "config" / "inspect.rviz"
+        actions.append(
+            Node(
+                package="rviz2",
+                executable="rviz2",
+                arguments=["-d", str(layout)],
+                parameters=[{"use_sim_time": bool(given["bag"])}],
+            )
+        )
+    return actions
+
+
+def _live_inputs(topics: dict[str, str]) -> dict[str, str]:
+    cameras = {name: topic for name, topic in topics.items() if name != "range"}
+    return camera_inputs(cameras) | ({"range": topics["range"]} if "range" in topics else {})
+
+
+def _stop_all(event: ProcessExited, context: LaunchContext) -> Shutdown | None:
+    return None if context.is_shutdown else Shutdown(reason=f"{event.process_name} ended")

@@ -1,0 +1,33 @@
+"""Writes config/params.yaml and docs/settings.md from settings.py."""
+
+import json
+from pathlib import Path
+
+from crack_inspect_ros.settings import SPECS
+
+ROOT = Path(__file__).parents[1]
+
+
+def files() -> dict[Path, str]:
+    params = "# Every setting at its default. Copy it, edit it, and launch with params:=FILE.\n"
+    params += "/**:\n  ros__parameters:\n"
+    page = (
+        "# Settings\n\n"
+        "Give them to the nodes with `params:=FILE` (start from "
+        "[config/params.yaml](../config/params.yaml))\n"
+        "or `--ros-args -p KEY:=VALUE`, to the command with `--set KEY=VALUE`, and to Python with\n"
+        "`Settings.of({KEY: VALUE})`. They are read at the start. An unknown name or a value out "
+        "of\n"
+        "range is refused.\n\n"
+        "| setting | default | allowed | meaning |\n|---|---|---|---|\n"
+    )
+    for spec in SPECS:
+        default = json.dumps(spec.default)
+        params += f"    # {spec.help}\n    # Takes {spec.allowed}.\n    {spec.key}: {default}\n"
+        page += f"| `{spec.key}` | `{default}` | {spec.allowed} | {spec.help} |\n"
+    return {ROOT / "config" / "params.yaml": params, ROOT / "docs" / "settings.md": page}
+
+
+if __name__ == "__main__":
+    for path, text in files().items():
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,31 @@
+"""`pip install .` gives the core and the command. The nodes and messages come from colcon."""
+
+from pathlib import Path
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+manifest = ElementTree.parse(Path(__file__).with_name("package.xml"))
+
+setup(
+    name=manifest.findtext("name"),
+    version=manifest.findtext("version"),
+    description=manifest.findtext("description"),
+    license=manifest.findtext("license"),
+    python_requires=">=3.10",
+    packages=find_packages(include=["crack_inspect_ros*"]),
+    package_data={"crack_inspect_ros": ["models/*"]},
+    install_requires=[
+        "numpy>=1.21",
+        "onnx>=1.16",
+        "onnxruntime>=1.18",
+        "opencv-python-headless>=4.5",
+        "pillow>=9",
+        "pyyaml>=5.4",
+        "rosbags>=0.11",
+        "scikit-image>=0.18",
+        "tqdm>=4.57",
+    ],
+    extras_require={"train": ["torch>=2.6", "safetensors>=0.4"]},
+    entry_points={"console_scripts": ["crack-inspect = crack_inspect_ros.cli.__main__:main"]},
+)
