@@ -32,10 +32,10 @@ settings: setup
 	.venv/bin/pip install --quiet -r $<
 	touch $@
 
-# Built from links: CMake refuses include folders, such as NumPy's, that lie inside the source.
+# Built from a copy: CMake refuses include folders, such as NumPy's, that lie inside the source.
 $(WS)/built: .venv/installed CMakeLists.txt package.xml $(wildcard msg/* launch/*.py config/* examples/*.py)
-	mkdir -p $(WS)/src
-	ln -sfr -t $(WS)/src CMakeLists.txt package.xml config crack_inspect_ros examples launch msg scripts
+	rm -rf $(WS)/src && mkdir -p $(WS)/src
+	cp -a -t $(WS)/src CMakeLists.txt package.xml config crack_inspect_ros examples launch msg scripts
 	$(ENV) cd $(WS) && colcon build --paths src \
 		--cmake-args -Wno-dev --no-warn-unused-cli "-DPython3_EXECUTABLE=$$VIRTUAL_ENV/bin/python" \
 		> build.log 2>&1 || { cat build.log; exit 1; }

@@ -40,10 +40,9 @@ def main() -> None:
         live.listen("overlay", lambda overlay: overlays.append(Incoming(overlay)))
         print("Playing the bag through the nodes...", flush=True)
         live.start_nodes(use_sim_time="true")
+        live.wait_for_nodes(seconds=1800)  # an engine may have to be built
         player = live.play(str(bag))
-        live.wait(
-            lambda: player.popen.poll() == 0 and len(masks) > 1, seconds=1800
-        )  # an engine may be built
+        live.wait(lambda: player.popen.poll() == 0 and len(masks) > 1)
         labels, total = Labels(bag), Counts()
         for mask in masks:
             total += count(mask.frame.pixels > 0, labels.read(str(mask.stamp_ns), mask.frame.size))

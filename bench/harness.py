@@ -85,6 +85,9 @@ class Harness:
             for stage in ([()] if composed else [(stage,) for stage in STAGES])
         ]
 
+    def wait_for_nodes(self, seconds: float = 60) -> None:
+        self.wait(lambda: all(self.diagnostics[stage] for stage in STAGES), seconds)
+
     def play(self, *arguments: str) -> Process:
         return self.start(sys.executable, "-m", "crack_inspect_ros.nodes.player", *arguments)
 

@@ -18,6 +18,15 @@
     </transport_descriptors>
     <participant profile_name="large_images" is_default_profile="true">
       <rtps>
+        <!-- Without multicast, a new process may wait for the next announcement: 3 s by default. -->
+        <builtin>
+          <discovery_config>
+            <leaseAnnouncement>
+              <sec>0</sec>
+              <nanosec>400000000</nanosec>
+            </leaseAnnouncement>
+          </discovery_config>
+        </builtin>
         <userTransports>
           <transport_id>large_shared_memory</transport_id>
           <transport_id>udp</transport_id>

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame
-from crack_inspect_ros.frames.geometry import Array, Size, grid, project, resizing, size_of
+from crack_inspect_ros.frames.geometry import Array, Size, corners, project, resizing, size_of
 from crack_inspect_ros.frames.levels import stretched
 from crack_inspect_ros.fusion.channels import thermal_contrast
 from crack_inspect_ros.overlay import caption
@@ -87,7 +87,7 @@ def _explanation(
     rows = [np.hstack([_panel(image, size, label) for image, label in labelled])]
     for label, in_rgb, in_thermal, weights in depths:
         shown = np.flatnonzero(weights > 0.05 * weights.max(initial=0))
-        label += f": {len(shown)} matches"
+        label += f", matched: {len(shown)}"
         shown = shown[:: len(shown) // 80 + 1]
         starts = project(resizing(rgb.size, size), in_rgb[shown])
         ends = project(resizing(sighting.thermal.size, size), in_thermal[shown]) + np.array(
@@ -119,7 +119,7 @@ def _alignment(sighting: Sighting, homography: Array) -> Array:
     squares = np.where(((x + y) % 2 == 0)[..., None], visible, warm)
     edged = visible.copy()
     edged[cv2.Canny(cv2.GaussianBlur(thermal, (0, 0), 1.5), 25, 55) > 0] = GREEN
-    outline = project(panel_from_thermal, grid(sighting.thermal.size, 2)[[0, 1, 3, 2]])
+    outline = project(panel_from_thermal, corners(sighting.thermal.size))
     cv2.polylines(edged, [outline.astype(np.int32)], True, ORANGE, 1, cv2.LINE_AA)
     labels = (
         "RGB, brightened",

@@ -26,7 +26,7 @@ string HELD="held"
 string UNCALIBRATED="uncalibrated"
 string status
 
-# How far the pair's own evidence lies from it, in RGB pixels. NaN unless measured.
+# How far this pair lay from what earlier ones predicted, in RGB pixels. NaN unless measured.
 float64 residual_px
 
 # How much later than the RGB camera the thermal camera stamps the same instant.

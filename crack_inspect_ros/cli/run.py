@@ -47,9 +47,9 @@ def main(arguments: Namespace) -> None:
             f"{totals['with_thermal']}."
         )
     if totals["unusable"]:
-        print(f"NOT INSPECTED: {totals['unusable']} frames in which no camera had signal.")
+        print(f"NOT INSPECTED, frames in which no camera had signal: {totals['unusable']}")
     if frames < source.length:
-        print(f"NOT INSPECTED: {source.length - frames} frames that could not be read.")
+        print(f"NOT INSPECTED, frames that could not be read: {source.length - frames}")
 
 
 def _write(results: Iterable[Result], folder: ResultsFolder) -> None:

@@ -53,13 +53,14 @@ class Frame:
         width, height = size_of(self.small)
         if min(width, height) < 32:
             return False
-        block = 4 if min(width, height) >= 256 else 2 if min(width, height) >= 128 else 1
-        fine = block_means(self.small, block)
-        fine = fine[: fine.shape[0] // 2 * 2, : fine.shape[1] // 2 * 2]
-        noise = (fine[::2, ::2] - fine[1::2, ::2] - fine[::2, 1::2] + fine[1::2, 1::2]).std() / 2
-        scene = block_means(fine - fine[0, 0], 4).std()
+        fine = block_means(self.small - self.small[0, 0], min(max(min(width, height) // 48, 1), 8))
+        # Second differences cancel shading. The median sees a sensor's stripes, but not one crack.
+        grain = np.diff(np.diff(fine, axis=0), axis=1).std() / 2
+        stripes = [0.6 * np.median(np.abs(np.diff(fine.mean(axis), 2))) for axis in (0, 1)]
+        noise = np.linalg.norm([grain / 4, stripes[0] / 2, stripes[1] / 2])
+        scene = block_means(fine, 4).std()
         faintest = 0.1 if self.pixels.dtype.kind in "ui" else 0.0  # of one count
-        return bool(scene > 1.4 * noise / 4 and scene > faintest)
+        return bool(scene > 1.4 * noise and scene > faintest)
 
 
 def _grey(pixels: Array) -> Array:

@@ -48,15 +48,16 @@ def resizing(source: Size, target: Size) -> Array:
     return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
 
 
+def corners(size: Size) -> Array:
+    """Clockwise from the top left."""
+    right, bottom = size[0] - 1, size[1] - 1
+    return np.array([(0, 0), (right, 0), (right, bottom), (0, bottom)], float)
+
+
 def cell_centres(size: Size, count: int) -> Array:
     """The middles of count×count equal cells, row by row."""
-    return project(resizing((count, count), size), grid((count, count), count))
-
-
-def grid(size: Size, count: int) -> Array:
-    """count² points from corner to corner of an image, row by row."""
-    x, y = np.meshgrid(np.linspace(0, size[0] - 1, count), np.linspace(0, size[1] - 1, count))
-    return np.column_stack([x.ravel(), y.ravel()])
+    rows, columns = np.divmod(np.arange(count**2), count)
+    return (np.column_stack([columns, rows]) + 0.5) * size / count - 0.5
 
 
 def distance_px(first: Array, second: Array, source: Size) -> float:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.lens import Lens
@@ -15,14 +16,22 @@ T = TypeVar("T")
 def read_yaml(path: Path, what: str, interpret: Callable[[Any], T]) -> T:
     """Whatever is wrong with the file, or with what `interpret` needs of it, is one message."""
     try:
-        return interpret(yaml.safe_load(path.read_bytes()))
+        return interpret(YAML(typ="safe").load(path.read_bytes()))
     except OSError as error:
         cause = f"{error.strerror}. Check the path."
     except KeyError as error:
         cause = f"it has no {error}."
-    except (yaml.YAMLError, TypeError, ValueError, InspectError) as error:
+    except (YAMLError, TypeError, ValueError, InspectError) as error:
         cause = " ".join(str(error).split())
     raise InspectError(f"Cannot read {path} as {what}: {cause}")
+
+
+def write_yaml(content: dict[str, Any], file: TextIO) -> None:
+    """In the order given, with rows of numbers on one line."""
+    yaml = YAML(typ="safe")
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.width = 200
+    yaml.dump(content, file)
 
 
 def lens_from_calibration(camera: Any) -> Lens | None:

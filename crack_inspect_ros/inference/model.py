@@ -43,7 +43,7 @@ class Model:
         return self.path.with_suffix(".safetensors")
 
     def summary(self) -> dict[str, Any]:
-        facts = {key: self.facts[key] for key in ("fusion", "threshold", "architecture")}
+        facts = {key: self.facts[key] for key in ("fusion", "threshold", "origin")}
         return {"name": self.path.name, "sha256": hashlib.sha256(self.content).hexdigest(), **facts}
 
     def reference(self) -> tuple[Array, Array]:

@@ -25,10 +25,14 @@ def scores(cross: Array) -> Array:
     return surface / (float(cv2.meanStdDev(surface)[1][0, 0]) + 1e-20)
 
 
-def around_zero(surface: Array, radius_x: int, radius_y: int) -> Array:
-    """The part of a wrapping surface near no shift, with that in its middle."""
-    rows = surface.take(np.arange(-radius_y, radius_y + 1), 0, mode="wrap")
-    return rows.take(np.arange(-radius_x, radius_x + 1), 1, mode="wrap")
+def window(surface: Array, shift: Array | int, radius: Array | int) -> Array:
+    """The part of a wrapping surface around a whole-pixel shift (x, y), with that in its middle."""
+    (left, top), (right, bottom) = (
+        np.zeros(2, int) + shift - radius,
+        np.ones(2, int) + shift + radius,
+    )
+    rows = surface.take(np.arange(top, bottom), 0, mode="wrap")
+    return rows.take(np.arange(left, right), 1, mode="wrap")
 
 
 @dataclass(frozen=True)

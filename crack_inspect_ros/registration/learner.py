@@ -10,9 +10,9 @@ from threading import Thread
 import numpy as np
 
 from crack_inspect_ros.frames.geometry import Array, translation
-from crack_inspect_ros.registration.quadtree import LEVELS, agreement, refine
+from crack_inspect_ros.registration.quadtree import LEVELS, TRUSTED_SCORE, agreement, refine
 from crack_inspect_ros.registration.search import same_width, solve
-from crack_inspect_ros.registration.shift import measure_shift
+from crack_inspect_ros.registration.shift import SUPPORTING_SCORE, measure_shift
 from crack_inspect_ros.registration.structure import Sighting
 
 KEPT = 32
@@ -23,8 +23,9 @@ LONGEST_WAIT = 128
 
 @dataclass(frozen=True)
 class Lesson:
-    rgb_from_thermal: Array
-    afresh: bool
+    rgb_from_thermal: Array | None
+    """None if many pairs together show no trace of the rig, nor of another."""
+    afresh: bool = False
     """The first rig, or a bumped one, rather than a finer estimate of the last."""
 
 
@@ -106,19 +107,20 @@ class Learner:
 def polish(sightings: Sequence[Sighting], rig: Array) -> Lesson | None:
     """The rig at the sightings' mean distance."""
     level, rig = _without_parallax(sightings, rig)
-    estimate = refine(level, rig, LEVELS[2:])
-    return Lesson(estimate.rgb_from_thermal, afresh=False) if estimate.trusted else None
+    estimate = refine(level, rig, LEVELS[2:4], slack=2)
+    return Lesson(estimate.rgb_from_thermal) if estimate.trusted else None
 
 
 def audit(doubtful: Sequence[Sighting], rig: Array | None, may_search: bool) -> Lesson | None:
-    first = doubtful[0]
-    guess = same_width(first.rgb.size, first.thermal.size) if rig is None else rig
-    estimate = solve(doubtful, guess, may_search)
-    if not estimate.trusted:
-        return None
-    if rig is not None and estimate.score < 1.4 * agreement(*_without_parallax(doubtful, rig)):
-        return None
-    return Lesson(estimate.rgb_from_thermal, afresh=True)
+    """Whether pairs that do not support the rig one by one do so together, or show another."""
+    guess = same_width(doubtful[0].rgb.size, doubtful[0].thermal.size) if rig is None else rig
+    score = 0.0 if rig is None else agreement(*_without_parallax(doubtful, rig))
+    estimate = solve(doubtful, guess, may_search and score < TRUSTED_SCORE)
+    if estimate.trusted and estimate.score > 1.25 * score:
+        return Lesson(estimate.rgb_from_thermal, afresh=True)
+    if rig is not None and score >= SUPPORTING_SCORE:
+        return Lesson(rig)
+    return Lesson(None) if len(doubtful) >= 6 and score < SUPPORTING_SCORE / 2 else None
 
 
 def _without_parallax(sightings: Sequence[Sighting], rig: Array) -> tuple[list[Sighting], Array]:
@@ -127,14 +129,10 @@ def _without_parallax(sightings: Sequence[Sighting], rig: Array) -> tuple[list[S
     clear = [shift for shift in shifts if shift.supported]
     if not clear:
         return list(sightings), rig
-    # Equal weights, but only in the directions that each pair is sure of.
-    weights = np.array(
-        [shift.information / (np.trace(shift.information) + 1e-12) for shift in clear]
-    )
-    sure_px = np.einsum("nij,nj->ni", weights, np.array([shift.px for shift in clear]))
-    mean = np.linalg.solve(weights.sum(0) + 0.01 * np.eye(2), sure_px.sum(0))
+    told, total = sum(each.tells for each in clear), sum(each.px for each in clear)
+    mean = np.linalg.pinv(told, 0.1) @ total
     level = [
-        replace(each, offset=each.offset @ translation(shift.px - mean))
+        replace(each, offset=each.offset @ translation(shift.px - shift.tells @ mean))
         if shift.supported
         else each
         for each, shift in zip(sightings, shifts, strict=True)

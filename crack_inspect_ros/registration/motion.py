@@ -20,6 +20,7 @@ HISTORY_NS = 20 * 10**9
 LONGEST_STEP_NS = 600_000_000
 LONGEST_GUESS_NS = 150_000_000
 """How far the last step is carried on into the future."""
+_ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Track:
     def __init__(self) -> None:
         self.steps: deque[Step] = deque()
         self._last: tuple[int, Array] | None = None
+
+    @property
+    def following(self) -> bool:
+        return bool(self.steps) and self.steps[-1].end_from_start is not None
 
     def add(self, frame: Pyramid) -> None:
         now_ns = frame.stamp_ns
@@ -91,7 +96,7 @@ def _texture(grey: Array) -> Array:
 def _similarity(before: Array, after: Array) -> Array | None:
     points = cell_centres(size_of(before), 6).astype(np.float32)
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, points, points.copy(), winSize=(21, 21)
+        before, after, points, points.copy(), winSize=(21, 21), criteria=_ENOUGH
     )
     found = found[:, 0] > 0
     if found.sum() < 12:

@@ -2,19 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.geometry import Array, cell_centres, grid, project, translation
+from crack_inspect_ros.frames.geometry import Array, cell_centres, project, translation
 from crack_inspect_ros.registration.correlation import (
     Peaks,
-    around_zero,
     cross_spectrum,
     find_peaks,
     scores,
     spectrum,
+    window,
 )
 from crack_inspect_ros.registration.structure import Overlap, Sighting
 
@@ -31,12 +30,12 @@ LEVELS = (Level(0, 100, 10), Level(1, 100, 4), Level(2, 144, 4), Level(3, 208, 4
 
 # The deviations expected of a correction, as shares of half the frame: shift (2), scale, roll,
 # stretch (2) and perspective (2). They hold still whatever the images leave open.
-PRIOR = np.array([0.2, 0.2, 0.04, 0.04, 0.01, 0.01, 0.008, 0.008])
+PRIOR = np.array([0.2, 0.2, 0.03, 0.03, 0.01, 0.01, 0.008, 0.008])
 TRUSTED_SCORE = 9.0
 """Searching and fitting lift unrelated images to about 4, and seldom to 8."""
 CHANCE = 1.0
 """The height that a cell's peak has even in noise."""
-OUTLIER_PX = 1.0
+OUTLIER_PX = 1.6
 CELL_ERROR_PX = 1.7
 """However sharp its peak, a cell is off by this much: no surface is flat, no lens perfect."""
 
@@ -56,31 +55,35 @@ class Estimate:
     rgb_from_thermal: Array
     score: float
     """How far the structure maps agree beyond chance, in standard deviations."""
-    uncertainty: float
-    """RMS over the overlap, as a share of half its side."""
+    rival: float
+    """The best score at any other shift. A straight crack or brickwork fits in many places."""
     residual_px: float
     matches: list[Matches]
 
     @property
     def trusted(self) -> bool:
-        return self.score >= TRUSTED_SCORE and self.uncertainty <= 0.02
+        return self.score >= TRUSTED_SCORE and self.score - self.rival >= 3.5
 
 
 def refine(
-    sightings: Sequence[Sighting], guess: Array, levels: Sequence[Level] = LEVELS
+    sightings: Sequence[Sighting], guess: Array, levels: Sequence[Level] = LEVELS, slack: float = 1
 ) -> Estimate:
-    """The homography near `guess` that all the sightings support together."""
+    """The homography near `guess` that all the sightings support together.
+
+    `slack` multiplies how far it is expected to lie from the guess.
+    """
     rig, total, matches = guess, np.zeros(8), []
+    count = _independent_count(sightings, guess)
     for level in levels:
         overlap = Overlap.of(sightings[0], rig, level.side_px)
         cells = 2**level.depth
         surfaces = sum(_cell_scores(*overlap.maps(each, rig), level) for each in sightings)
-        peaks = find_peaks(surfaces / np.sqrt(len(sightings)))
+        peaks = find_peaks(surfaces * np.sqrt(count) / len(sightings))
         centres = cell_centres(overlap.size, cells)
         half_px = np.sqrt(np.prod(overlap.size)) / 2
         unit_from_grid = np.diag([1 / half_px, 1 / half_px, 1]) @ translation(-centres.mean(0))
-        step, covariance, weights = _fit(
-            project(unit_from_grid, centres), peaks, half_px, total, len(sightings)
+        step, weights = _fit(
+            project(unit_from_grid, centres), peaks, half_px, total, slack * PRIOR, count
         )
         thermal_from_grid = np.linalg.inv(overlap.from_thermal)
         in_rgb = project(rig @ thermal_from_grid, centres + peaks.shifts)
@@ -92,16 +95,35 @@ def refine(
     last = matches[-1]
     misses = ((project(rig, last.in_thermal) - last.in_rgb) ** 2).sum(1)
     residual_px = np.sqrt((misses * last.weights).sum() / (last.weights.sum() + 1e-12))
-    design = _design(project(unit_from_grid, grid(overlap.size, 5)))
-    variance = np.einsum("nij,jk,nik->n", design, covariance, design).mean()
-    score = agreement(sightings, rig)
-    return Estimate(rig / rig[2, 2], score, float(np.sqrt(variance)), float(residual_px), matches)
+    surface = _whole_scores(sightings, rig)
+    others = np.roll(surface, (6, 6), (0, 1))
+    others[:13, :13] = 0
+    return Estimate(
+        rig / rig[2, 2], float(surface[0, 0]), float(others.max()), float(residual_px), matches
+    )
 
 
-def agreement(sightings: Sequence[Sighting], rig: Array, side_px: int = 208) -> float:
+def agreement(sightings: Sequence[Sighting], rig: Array) -> float:
+    """How far the structure maps agree beyond chance, in standard deviations."""
+    return float(_whole_scores(sightings, rig)[0, 0])
+
+
+def _whole_scores(sightings: Sequence[Sighting], rig: Array) -> Array:
+    return scores(np.sum(_cross_spectra(sightings, rig, 208), 0))
+
+
+def _independent_count(sightings: Sequence[Sighting], rig: Array) -> float:
+    """A camera at rest repeats its accidents, so its frames count for little more than one."""
+    if len(sightings) == 1:
+        return 1.0
+    spectra = np.array(_cross_spectra(sightings, rig, 100))
+    repeats = (spectra.sum(0) ** 2).sum() / ((spectra**2).sum() + 1e-20)
+    return len(sightings) / max(float(repeats), 1.0)
+
+
+def _cross_spectra(sightings: Sequence[Sighting], rig: Array, side_px: int) -> list[Array]:
     overlap = Overlap.of(sightings[0], rig, side_px)
-    cross: Any = sum(cross_spectrum(*map(spectrum, overlap.maps(each, rig))) for each in sightings)
-    return float(scores(cross)[0, 0])
+    return [cross_spectrum(*map(spectrum, overlap.maps(each, rig))) for each in sightings]
 
 
 def _cell_scores(rgb: Array, thermal: Array, level: Level) -> Array:
@@ -109,14 +131,14 @@ def _cell_scores(rgb: Array, thermal: Array, level: Level) -> Array:
     cells, radius = 2**level.depth, level.radius_px
     if cells == 1:
         whole = scores(cross_spectrum(spectrum(rgb), spectrum(thermal)))
-        return around_zero(whole, radius, radius)[None]
+        return window(whole, 0, radius)[None]
     height, width = rgb.shape[0] // cells, rgb.shape[1] // cells
     padded = cv2.copyMakeBorder(rgb, radius, radius, radius, radius, cv2.BORDER_CONSTANT)
-    window = (height + 2 * radius, width + 2 * radius, 2)
-    areas = np.lib.stride_tricks.sliding_window_view(padded, window)[::height, ::width, 0].copy()
+    area = (height + 2 * radius, width + 2 * radius, 2)
+    areas = np.lib.stride_tricks.sliding_window_view(padded, area)[::height, ::width, 0].copy()
     patches = thermal.reshape(cells, height, cells, 2 * width).swapaxes(1, 2).copy()
     shifted = np.lib.stride_tricks.sliding_window_view(
-        areas.reshape(cells**2, window[0], -1), (height, 2 * width), (1, 2)
+        areas.reshape(cells**2, area[0], -1), (height, 2 * width), (1, 2)
     )[:, :, ::2]
     surfaces = np.einsum("nyxij,nij->nyx", shifted, patches.reshape(cells**2, height, -1))
     return surfaces / (3 * rgb.std() * thermal.std() * np.sqrt(2 * width * height) + 1e-20)
@@ -147,9 +169,9 @@ def _homography(terms: Array) -> Array:
 
 
 def _fit(
-    points: Array, peaks: Peaks, half_px: float, so_far: Array, count: int
-) -> tuple[Array, Array, Array]:
-    """The correction, its covariance and the cells' weights, by reweighted least squares."""
+    points: Array, peaks: Peaks, half_px: float, so_far: Array, prior: Array, count: float
+) -> tuple[Array, Array]:
+    """The correction and the cells' weights, by reweighted least squares."""
     design = _design(points) * half_px
     information = 2 * peaks.curvatures * np.maximum(peaks.heights - CHANCE, 0)[:, None, None]
     information = information @ np.linalg.inv(np.eye(2) + CELL_ERROR_PX**2 / count * information)
@@ -161,6 +183,6 @@ def _fit(
         miss = peaks.shifts - design @ step
         across = np.einsum("ni,nij,nj->n", miss, information, miss) / (strength + 1e-12)
         weights = 1 / (1 + across / tolerance_px**2) ** 2
-        covariance = np.linalg.inv(np.tensordot(weights, matrices, 1) + np.diag(PRIOR**-2))
-        step = covariance @ (weights @ vectors - so_far / PRIOR**2)
-    return step, covariance, weights * strength
+        matrix = np.tensordot(weights, matrices, 1) + np.diag(prior**-2)
+        step = np.linalg.solve(matrix, weights @ vectors - so_far / prior**2)
+    return step, weights * strength

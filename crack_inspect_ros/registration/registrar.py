@@ -50,22 +50,27 @@ class Registrar:
             return _by_paper(rgb, thermal)
         if self._method == "fixed":
             return self._fixed(rgb, thermal)
+        if not self._sequence:
+            return _still(rgb, thermal, *self._start(rgb, thermal, None))
         tracker = self.tracker
-        if tracker is None or not _describes(tracker.start, rgb, thermal):
+        if tracker and not _same_lenses(tracker.start, rgb, thermal):
+            tracker = None  # camera_info has come late
+        if not tracker or (tracker.start.rgb_size, tracker.start.thermal_size) != (
+            rgb.size,
+            thermal.size,
+        ):
             learnt = (
                 tracker.rig().resized(rgb.size, thermal.size) if tracker and tracker.known else None
             )
-            known = learnt or self._given_rig(rgb, thermal)
-            start = known or Rig(same_width(rgb.size, thermal.size), rgb.size, thermal.size)
-            start = replace(
-                start,
-                rgb_lens=rgb.lens or start.rgb_lens,
-                thermal_lens=thermal.lens or start.thermal_lens,
-            )
-            if not self._sequence:
-                return _still(rgb, thermal, start, known is not None)
-            tracker = self.tracker = Tracker(start, known is not None, self._background)
+            tracker = self.tracker = Tracker(*self._start(rgb, thermal, learnt), self._background)
         return tracker.register(rgb, thermal, pair.range_m)
+
+    def _start(self, rgb: Frame, thermal: Frame, learnt: Rig | None) -> tuple[Rig, bool]:
+        """A rig with these frames' sizes and lenses, and whether it is more than a guess."""
+        known = learnt or self._given_rig(rgb, thermal)
+        rig = known or Rig(same_width(rgb.size, thermal.size), rgb.size, thermal.size)
+        rgb_lens, thermal_lens = rgb.lens or rig.rgb_lens, thermal.lens or rig.thermal_lens
+        return replace(rig, rgb_lens=rgb_lens, thermal_lens=thermal_lens), known is not None
 
     def _given_rig(self, rgb: Frame, thermal: Frame) -> Rig | None:
         rig = self._given.resized(rgb.size, thermal.size) if self._given else None
@@ -89,9 +94,8 @@ class Registrar:
         return _of(rig, rig.rgb_from_thermal, Status.HELD if held else Status.UNCALIBRATED)
 
 
-def _describes(rig: Rig, rgb: Frame, thermal: Frame) -> bool:
-    same_lenses = rgb.lens in (None, rig.rgb_lens) and thermal.lens in (None, rig.thermal_lens)
-    return same_lenses and (rig.rgb_size, rig.thermal_size) == (rgb.size, thermal.size)
+def _same_lenses(rig: Rig, rgb: Frame, thermal: Frame) -> bool:
+    return rgb.lens in (None, rig.rgb_lens) and thermal.lens in (None, rig.thermal_lens)
 
 
 def _of(
@@ -115,7 +119,6 @@ def _by_paper(rgb: Frame, thermal: Frame) -> Registration:
     homography = paper_homography(rgb, thermal)
     if rgb.has_signal and thermal.has_signal:
         shift = measure_shift(Sighting(Pyramid(rgb), Pyramid(thermal)), homography)
-        off_px = float((shift.px**2).sum() ** 0.5)
-        if shift.supported and off_px < rgb.size[0] / 200:
-            return Registration(homography, Status.MEASURED, off_px)
+        if shift.supported and shift.length_px < rgb.size[0] / 200:
+            return Registration(homography, Status.MEASURED, shift.length_px)
     return Registration(homography, Status.UNCALIBRATED)

@@ -21,7 +21,8 @@ class Registration:
     rgb_from_thermal: Array
     status: Status
     residual_px: float | None = None
-    """How far the matches lie from the homography, RMS in RGB pixels, when it is measured."""
+    """If measured: in a sequence, how far this pair lay from what earlier ones predicted; for a
+    still, the RMS miss of its matches. In RGB pixels."""
     rgb_lens: Lens | None = None
     thermal_lens: Lens | None = None
     """Where a camera has a lens here, the homography is for its undistorted pixels."""

@@ -1,21 +1,27 @@
 """A rig as a YAML file."""
 
+import textwrap
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.geometry import Array, Size, centre_of, grid, project
-from crack_inspect_ros.frames.yaml_files import calibration_of, lens_from_calibration, read_yaml
+from crack_inspect_ros.frames.geometry import Array, Size, centre_of, corners, project
+from crack_inspect_ros.frames.yaml_files import (
+    calibration_of,
+    lens_from_calibration,
+    read_yaml,
+    write_yaml,
+)
 from crack_inspect_ros.registration.rig import Rig
 
 RIG_FORMAT = 1
 _KEYS = {"format", "rgb_from_thermal", "range_m", "parallax_px_m"}
 _KEYS |= {f"{camera}_{fact}" for camera in ("rgb", "thermal") for fact in ("size", "lens")}
 _HEADING = """\
-# A crack_inspect rig. {description}
+# A crack_inspect rig.
+{description}
 # rgb_from_thermal maps thermal to RGB pixels, (0, 0) being the centre of the top-left one.
 # For a camera that has a lens below, they are its undistorted pixels. Sizes are width, height.
 """
@@ -41,8 +47,10 @@ def save_rig(rig: Rig, path: Path) -> None:
             content[key] = calibration_of(lens)
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("x", encoding="utf-8") as file:
-        file.write(_HEADING.format(description=describe(rig)))
-        yaml.safe_dump(content, file, default_flow_style=None, sort_keys=False)
+        file.write(
+            _HEADING.format(description=textwrap.indent(textwrap.fill(describe(rig), 96), "# "))
+        )
+        write_yaml(content, file)
 
 
 def load_rig(path: str | Path) -> Rig:
@@ -51,9 +59,8 @@ def load_rig(path: str | Path) -> Rig:
 
 def describe(rig: Rig) -> str:
     """The mounting, in words that a person can check against the robot."""
-    corners = project(rig.rgb_from_thermal, grid(rig.thermal_size, 2))
-    across = corners[1] + corners[3] - corners[0] - corners[2]
-    down = corners[2] + corners[3] - corners[0] - corners[1]
+    outline = project(rig.rgb_from_thermal, corners(rig.thermal_size))
+    across, down = (-1, 1, 1, -1) @ outline, (-1, -1, 1, 1) @ outline
     mounting = {
         (True, True): "upright",
         (False, False): "upside down",
@@ -100,7 +107,7 @@ def _interpret(content: Any) -> Rig:
         return width, height
 
     homography, thermal_size = numbers("rgb_from_thermal", 3, 3), size("thermal_size")
-    depths = grid(thermal_size, 2) @ homography[2, :2] + homography[2, 2]
+    depths = corners(thermal_size) @ homography[2, :2] + homography[2, 2]
     if np.linalg.matrix_rank(homography) < 3 or (depths * depths[0] <= 0).any():
         raise InspectError("rgb_from_thermal folds or flattens the image. Calibrate again.")
     ranged = "range_m" in content or "parallax_px_m" in content

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from operator import attrgetter
 from typing import Any
 
 import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.geometry import Array, Size, centre_of, similarity, translation
-from crack_inspect_ros.registration.correlation import around_zero, cross_spectrum, scores, spectrum
-from crack_inspect_ros.registration.quadtree import TRUSTED_SCORE, Estimate, refine
+from crack_inspect_ros.registration.correlation import cross_spectrum, scores, spectrum, window
+from crack_inspect_ros.registration.quadtree import LEVELS, TRUSTED_SCORE, Estimate, Level, refine
 from crack_inspect_ros.registration.structure import Pyramid, Sighting
 
 ZOOMS = np.geomspace(1, 2.6, 15)
-ROLLS_DEG = (-8, -4, 0, 4, 8)
+ROLLS_DEG = (-9, -4.5, 0, 4.5, 9)
 MOUNTINGS = tuple(np.diag([x, y, 1.0]) for x, y in product((1, -1), (1, -1)))
 """Upright, upside down, and mirrored either way."""
 OFF_CENTRE = 0.3
 """How far apart the two centres may be, as a share of the wider view."""
 MOST_SEARCHED = 16
+WIDE_LEVELS = (Level(2, 100, 5), Level(2, 144, 5), Level(3, 208, 4))
+_SCORE = attrgetter("score")
 SIDE_PX = 76
 """Of the narrower view, as a square of the same area. The steps above are a pixel or two at it."""
 
@@ -30,12 +33,27 @@ def same_width(rgb: Size, thermal: Size) -> Array:
 
 def solve(sightings: Sequence[Sighting], guess: Array, may_search: bool = True) -> Estimate:
     """Refine the guess and, unless that is plainly right, the best of a search too."""
-    estimate = refine(sightings, guess)
+    estimate = _loosened(sightings, refine(sightings, guess))
     # A repeating pattern, such as brickwork, gives a middling score at a wrong place.
     if not may_search or (estimate.trusted and estimate.score >= 1.5 * TRUSTED_SCORE):
         return estimate
-    found = [refine(sightings, each) for each in candidates(sightings[-MOST_SEARCHED:], 3)]
-    return max([estimate, *found], key=lambda each: each.score)
+    sightings = sightings[-MOST_SEARCHED:]
+    rough = [refine(sightings, each, LEVELS[1:3], slack=3) for each in candidates(sightings, 8)]
+    best = max(rough, key=_SCORE).rgb_from_thermal
+    return max(estimate, _loosened(sightings, refine(sightings, best, LEVELS[2:])), key=_SCORE)
+
+
+def _loosened(sightings: Sequence[Sighting], estimate: Estimate) -> Estimate:
+    """Cameras that are angled apart need more perspective than `refine` grants unasked."""
+    looser = estimate
+    while looser.score > 0.6 * TRUSTED_SCORE:
+        attempt = refine(sightings, looser.rgb_from_thermal, WIDE_LEVELS, slack=8)
+        if attempt.score < 1.06 * looser.score:
+            break
+        looser = attempt
+    if looser.score < 1.2 * estimate.score:  # more freedom always fits a little better
+        return estimate
+    return max(looser, refine(sightings, looser.rgb_from_thermal, LEVELS[3:], slack=2), key=_SCORE)
 
 
 def candidates(sightings: Sequence[Sighting], count: int) -> list[Array]:
@@ -82,7 +100,7 @@ def _hypotheses(
         ]
         for pose, spectra in zip(poses, patch_spectra, strict=True):
             cross: Any = sum(map(cross_spectrum, field_spectra, spectra))
-            _, best, _, at = cv2.minMaxLoc(around_zero(scores(cross), *reach))
+            _, best, _, at = cv2.minMaxLoc(window(scores(cross), 0, reach))
             shift = np.array(at) - reach + centre_of(field) - centre_of(patch)
             yield best, np.linalg.inv(field_from_wide) @ translation(shift) @ pose
 

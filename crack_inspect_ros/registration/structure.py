@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame
-from crack_inspect_ros.frames.geometry import Array, Size, grid, project, resizing, size_of
+from crack_inspect_ros.frames.geometry import Array, Size, corners, project, resizing, size_of
 from crack_inspect_ros.frames.lens import Lens, undistort
 
 
@@ -22,6 +22,10 @@ class Pyramid:
             half = (width // 2, height // 2)
             self._levels.append(cv2.resize(self._levels[-1], half, interpolation=cv2.INTER_AREA))
 
+    @property
+    def blank(self) -> bool:
+        return not np.ptp(self._levels[-1])
+
     def at_least(self, width_px: float) -> Array:
         """The smallest level that is this wide, or the largest."""
         wide_enough = [level for level in self._levels if level.shape[1] >= width_px]
@@ -29,12 +33,12 @@ class Pyramid:
 
     def structure(self, grid_from_frame: Array, size: Size) -> Array:
         """The structure map on another grid, zero where the frame does not reach."""
-        corners = project(grid_from_frame, grid(self.size, 2)[[0, 1, 3, 2]])
-        level = self.at_least(float(np.linalg.norm(corners[1] - corners[0])))
+        outline = project(grid_from_frame, corners(self.size))
+        level = self.at_least(float(np.linalg.norm(outline[1] - outline[0])))
         matrix = grid_from_frame @ resizing(size_of(level), self.size)
         grey = cv2.warpPerspective(level, matrix, size, borderMode=cv2.BORDER_REPLICATE)
         inside = np.zeros(size[::-1], np.uint8)
-        cv2.fillConvexPoly(inside, np.rint(corners).astype(np.int32), (1,))
+        cv2.fillConvexPoly(inside, np.rint(outline).astype(np.int32), (1,))
         return structure(grey, inside)
 
 
@@ -59,9 +63,9 @@ class Overlap:
     def of(cls, sighting: Sighting, rig: Array, side_px: float) -> "Overlap":
         """`side_px` is the side of a square with as many pixels."""
         thermal_size = np.array(sighting.thermal.size)
-        corners = project(np.linalg.inv(rig), grid(sighting.rgb.size, 2))
-        low = np.clip(corners.min(0), 0, 0.75 * thermal_size)
-        extent = np.maximum(np.minimum(corners.max(0), thermal_size) - low, 0.25 * thermal_size)
+        outline = project(np.linalg.inv(rig), corners(sighting.rgb.size))
+        low = np.clip(outline.min(0), 0, 0.75 * thermal_size)
+        extent = np.maximum(np.minimum(outline.max(0), thermal_size) - low, 0.25 * thermal_size)
         # Much finer than the thermal pixels, and the two maps would no longer look alike.
         scale = min(side_px / np.sqrt(extent.prod()), 1.5)
         width, height = (16 * max(round(side * scale / 16), 2) for side in extent)

@@ -12,10 +12,11 @@ from crack_inspect_ros.frames.geometry import Array, centre_of, project, transla
 from crack_inspect_ros.registration.lag import estimate_lag_ms
 from crack_inspect_ros.registration.learner import Learner, Lesson, audit, polish
 from crack_inspect_ros.registration.motion import Track
+from crack_inspect_ros.registration.parallax import Parallax
 from crack_inspect_ros.registration.result import Registration, Status
 from crack_inspect_ros.registration.rig import Rig
 from crack_inspect_ros.registration.rig_file import describe
-from crack_inspect_ros.registration.shift import Parallax, Shift, measure_shift
+from crack_inspect_ros.registration.shift import Shift, measure_shift
 from crack_inspect_ros.registration.structure import Pyramid, Sighting
 
 log = logging.getLogger(__name__)
@@ -38,36 +39,45 @@ class Tracker:
         self._rgb_track, self._thermal_track = Track(), Track()
         self._thermal: tuple[Frame, Pyramid] | None = None
         self._thermal_count = 0
+        self._refuted = False
         self._scores: deque[float] = deque(maxlen=30)
 
     def register(self, rgb: Frame, thermal: Frame, range_m: float | None) -> Registration:
         self._adopt(self.learner.lesson())
-        self._parallax.advance(range_m)
-        view = Pyramid(rgb, self.start.rgb_lens) if rgb.has_signal else None
-        if view:
-            self._rgb_track.add(view)
+        self._parallax.advance(range_m, self._rgb_track.following)
+        view = Pyramid(rgb, self.start.rgb_lens)
+        self._rgb_track.add(view)
         is_new = self._thermal is None or thermal is not self._thermal[0]
         if self._thermal is None or is_new:
             self._thermal = thermal, Pyramid(thermal, self.start.thermal_lens)
             self._thermal_track.add(self._thermal[1])
             self._follow_lag(rgb.stamp_ns, thermal.stamp_ns)
-        known_motion = self._motion(rgb.stamp_ns, thermal.stamp_ns)
-        motion = np.eye(3) if known_motion is None else known_motion
+        motion = self._motion(rgb.stamp_ns, thermal.stamp_ns)
 
-        residual_px = None
-        if view and thermal.has_signal:
-            sighting = Sighting(view, self._thermal[1], motion)
-            if known_motion is None and self.known:
-                return self._unassisted(sighting)
-            residual_px = self._check(sighting)
-            if is_new:
-                self.learner.offer(
-                    sighting, self._here() if self.known else None, residual_px is not None
-                )
-                if self._adopt(self.learner.lesson()) and residual_px is None:
-                    residual_px = self._check(sighting)
-        held = self.known and known_motion is not None
-        return self._registration(motion, residual_px, held)
+        # Even a frame too dark to show anything alone adds to the evidence.
+        sighting = Sighting(view, self._thermal[1], np.eye(3) if motion is None else motion)
+        shift = self._measure(sighting)
+        if is_new and not (view.blank or sighting.thermal.blank):
+            convincing = shift is not None and shift.score >= 0.75 * median(self._scores)
+            self.learner.offer(sighting, self._here() if self.known else None, convincing)
+            if self._adopt(self.learner.lesson()):
+                shift = self._measure(sighting)
+
+        if shift is None:
+            self._parallax.loosen(0.3)
+            # A rig is held through the dark, but not against a clear view that contradicts it.
+            refuted = self._refuted and self._rgb_track.following
+            status = (
+                Status.HELD
+                if self.known and motion is not None and not refuted
+                else Status.UNCALIBRATED
+            )
+            return self._registration(sighting.offset, status, None)
+        self._refuted = False
+        if motion is None:  # the view has moved by an unknown amount: only this pair can say
+            return self._registration(translation(shift.px), Status.MEASURED, shift.length_px)
+        self._parallax.correct(shift)
+        return self._registration(motion, Status.MEASURED, shift.length_px)
 
     def conclude(self) -> Rig | None:
         """The rig to save, after a last solve over the kept pairs. None unless they support one."""
@@ -93,45 +103,21 @@ class Tracker:
         """The rig at the present distance."""
         return translation(self._parallax.shift_px) @ self._rig
 
-    def _registration(self, motion: Array, residual_px: float | None, held: bool) -> Registration:
-        status = Status.HELD if held else Status.UNCALIBRATED
-        homography = motion @ self._here()
+    def _registration(
+        self, motion: Array, status: Status, residual_px: float | None
+    ) -> Registration:
+        homography, lenses = motion @ self._here(), (self.start.rgb_lens, self.start.thermal_lens)
         return Registration(
-            homography / homography[2, 2],
-            status if residual_px is None else Status.MEASURED,
-            residual_px,
-            self.start.rgb_lens,
-            self.start.thermal_lens,
-            self.lag_ms or 0.0,
+            homography / homography[2, 2], status, residual_px, *lenses, self.lag_ms or 0.0
         )
 
     def _measure(self, sighting: Sighting) -> Shift | None:
-        """None unless the pair supports the rig, and nearly as well as pairs lately have."""
-        shift = measure_shift(sighting, self._here())
-        if not shift.supported:
+        """None unless the pair supports the rig, and not far worse than pairs lately have."""
+        shift = measure_shift(sighting, self._here()) if self.known else None
+        if shift is None or not shift.supported:
             return None
         self._scores.append(shift.score)
         return shift if shift.score >= 0.5 * median(self._scores) else None
-
-    def _check(self, sighting: Sighting) -> float | None:
-        """Follow the parallax. Gives what is left of the pair's shift, if it supports the rig."""
-        shift = self._measure(sighting) if self.known else None
-        if shift is None:
-            self._parallax.loosen(0.3)
-            return None
-        before = self._parallax.shift_px
-        self._parallax.correct(shift)
-        left = shift.px - (self._parallax.shift_px - before)
-        return float(
-            np.sqrt(left @ shift.information @ left / (np.trace(shift.information) / 2 + 1e-12))
-        )
-
-    def _unassisted(self, sighting: Sighting) -> Registration:
-        """The view has moved by an unknown amount, so only the pair itself can say."""
-        shift = self._measure(sighting)
-        if shift is None:
-            return self._registration(np.eye(3), None, held=False)
-        return self._registration(translation(shift.px), 0.0, held=False)
 
     def _motion(self, rgb_ns: int, thermal_ns: int) -> Array | None:
         """How the RGB view has moved since the thermal frame was really taken."""
@@ -165,6 +151,9 @@ class Tracker:
 
     def _adopt(self, lesson: Lesson | None) -> bool:
         if lesson is None:
+            return False
+        self._refuted = lesson.rgb_from_thermal is None
+        if lesson.rgb_from_thermal is None:
             return False
         if lesson.afresh:
             rig = replace(self.start, rgb_from_thermal=lesson.rgb_from_thermal)

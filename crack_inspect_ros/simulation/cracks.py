@@ -67,7 +67,9 @@ def coverage(lines: list[Line], size: Size, narrowest_px: float = 0) -> Array:
         reach = np.arange(-int(half.max()) - 1, int(half.max()) + 2)
         x, y = line.points[:, 0, None, None], line.points[:, 1, None, None]
         columns, rows = np.rint(x) + reach, np.rint(y) + reach[:, None]
-        distance = np.hypot(columns - x, rows - y)
+        dx, dy = np.gradient(line.points, STEP_PX, axis=0).T[..., None, None]
+        along, across = dx * (columns - x) + dy * (rows - y), dx * (rows - y) - dy * (columns - x)
+        distance = np.hypot(np.maximum(np.abs(along) - STEP_PX / 2, 0), across) / np.hypot(dx, dy)
         share = np.clip(half - distance + 0.5, 0, 1) - np.clip(0.5 - half - distance, 0, 1)
         keep = (share > 0) & (columns >= 0) & (columns < size[0]) & (rows >= 0) & (rows < size[1])
         np.maximum.at(canvas, (rows * size[0] + columns)[keep].astype(int), share[keep])

@@ -7,14 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import yaml
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
 
 from crack_inspect_ros.frames.files import new_folder, write_image
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.frames.yaml_files import calibration_of
+from crack_inspect_ros.frames.yaml_files import calibration_of, write_yaml
 from crack_inspect_ros.simulation.flight import Flight, stamp_ns
 
 TRUTH_FORMAT = 1
@@ -29,8 +28,8 @@ def write_folder(
     for name in ("rgb", "thermal"):
         (out / name).mkdir()
     if flight.thermal_lens:
-        calibration = yaml.safe_dump(calibration_of(flight.thermal_lens), default_flow_style=None)
-        (out / "thermal" / "camera_info.yaml").write_text(calibration, encoding="utf-8")
+        with (out / "thermal" / "camera_info.yaml").open("w", encoding="utf-8") as file:
+            write_yaml(calibration_of(flight.thermal_lens), file)
     with _Truth(flight, out) as truth:
         for index in range(frames):
             name, time_s = f"{index:06d}", index / flight.scenario.rgb_hz

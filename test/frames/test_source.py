@@ -1,0 +1,72 @@
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.source import Source
+from crack_inspect_ros.settings import Settings
+
+
+def converted(bag, out, *options):
+    subprocess.run(
+        [sys.executable, "-m", "rosbags.convert", "--src", bag, "--dst", out, *options], check=True
+    )
+    return out
+
+
+def without_definitions(bag, out):
+    shutil.copytree(bag, out)
+    with closing(sqlite3.connect(next(out.glob("*.db3")))) as database, database:
+        database.execute("DELETE FROM message_definitions")
+    return out
+
+
+KINDS = {
+    "sqlite3": lambda bag, _: bag,
+    "bare db3": lambda bag, _: next(bag.glob("*.db3")),
+    "humble": without_definitions,
+    "mcap": lambda bag, out: converted(bag, out, "--dst-storage", "mcap"),
+    "bare mcap": lambda bag, out: next(KINDS["mcap"](bag, out).glob("*.mcap")),
+    "ros1": lambda bag, out: converted(bag, out.with_suffix(".bag")),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_kind_of_bag_gives_the_recorded_pairs(flight, bag, tmp_path, kind):
+    source = Source(KINDS[kind](bag, tmp_path / "copy"), Settings())
+    assert source.length == 20
+    for found, (made, rgb_s, _) in zip(source, flight.pairs(20), strict=True):
+        assert found.name == str(made.rgb.stamp_ns)
+        assert np.array_equal(found.rgb.pixels, made.rgb.pixels)
+        assert found.thermal.stamp_ns >= made.thermal.stamp_ns  # nearer, if it came in the wait
+        assert not rgb_s or found.range_m == pytest.approx(flight.range_m(rgb_s), abs=0.002)
+
+
+def test_a_folder_pairs_by_stem_in_natural_order(folder, tmp_path):
+    for name in (
+        "rgb/f10.PNG",
+        "rgb/f2.png",
+        "rgb/._f2.png",
+        "thermal/f10.png",
+        "thermal/spare.png",
+    ):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(folder / "rgb/000000.png", tmp_path / name)
+    (tmp_path / "rgb/Thumbs.db").touch()
+    (tmp_path / "rgb/f3.png").write_bytes((folder / "rgb/000000.png").read_bytes()[:5000])
+    source = Source(tmp_path, Settings())
+    assert [(pair.name, bool(pair.thermal)) for pair in source] == [("f2", False), ("f10", True)]
+    assert ["f3.png" in cause for cause in source.skipped] == [True]
+
+
+def test_thermal_names_that_match_nothing_are_refused(folder, tmp_path):
+    shutil.copytree(folder / "rgb", tmp_path / "rgb")
+    (tmp_path / "thermal").mkdir()
+    shutil.copy(folder / "thermal/000000.png", tmp_path / "thermal/000000_ir.png")
+    with pytest.raises(InspectError, match="has the name of one in rgb/"):
+        Source(tmp_path, Settings())

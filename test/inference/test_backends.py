@@ -1,0 +1,105 @@
+import logging
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pytest
+
+from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.fusion.warp import Warp
+from crack_inspect_ros.inference.choice import open_backend
+from crack_inspect_ros.inference.engine_cache import check_reference
+from crack_inspect_ros.inference.model import DEFAULT_MODEL, load_model
+from crack_inspect_ros.inference.tiling import segment
+from crack_inspect_ros.learning.metrics import count
+from crack_inspect_ros.settings import Settings
+
+MODEL = load_model()
+
+
+def no_gpu():
+    try:
+        from crack_inspect_ros.inference.engine_run import gpu_name
+
+        gpu_name()
+    except (ImportError, InspectError) as error:
+        return str(error)
+
+
+@pytest.fixture(scope="module")
+def fused(flight):
+    warp = Warp(flight.rgb_from_thermal(1, 1), (640, 512))
+    return MODEL.fusion.fuse(flight.rgb(1).grey, flight.thermal(1).grey, warp)
+
+
+@pytest.fixture(scope="module", params=["onnxruntime", "torch", "tensorrt"])
+def backend(request, tmp_path_factory):
+    if request.param == "tensorrt" and no_gpu():
+        pytest.skip(no_gpu())
+    settings = Settings(backend=request.param, engine_cache=str(tmp_path_factory.mktemp("engines")))
+    with closing(open_backend(MODEL, settings)) as opened:
+        yield opened
+
+
+@pytest.mark.parametrize("size", [(640, 512), (1920, 1088)])
+def test_each_reproduces_the_stored_reference(backend, size):
+    check_reference(MODEL, size, backend.infer)
+    with pytest.raises(InspectError, match="off the model's stored reference"):
+        check_reference(MODEL, size, lambda image: 0 * backend.infer(image))
+
+
+def test_all_agree(backend, fused):
+    expected = open_backend(MODEL, Settings(backend="onnxruntime")).infer(fused)
+    exact = backend.name == "onnxruntime" or no_gpu()
+    assert np.abs(backend.infer(fused) - expected).max() < (1e-3 if exact else 0.1)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (33, 97), (512, 640), (700, 1500)])
+def test_a_mask_has_the_frames_size(backend, fused, shape):
+    mask = segment(backend, np.tile(fused, (2, 3, 1))[: shape[0], : shape[1]], 0.5)
+    assert (mask.shape, mask.dtype) == (shape, np.uint8)
+    assert set(np.unique(mask)) <= {0, 255}
+
+
+def test_tiles_leave_no_seams(fused):
+    backend = open_backend(MODEL, Settings(backend="onnxruntime"))
+    whole = segment(backend, fused, 0.5)
+    backend.sizes = ((320, 256),)
+    assert count(segment(backend, fused, 0.5) > 0, whole > 0).crack_iou > 0.93
+
+
+@pytest.mark.skipif(not no_gpu(), reason="TensorRT works here")
+def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog):
+    with pytest.raises(InspectError, match="tensorrt cannot run"):
+        open_backend(MODEL, Settings(backend="tensorrt"))
+    with caplog.at_level(logging.INFO, "crack_inspect_ros"):
+        assert open_backend(MODEL, Settings()).name == "onnxruntime"
+    assert "Back end: onnxruntime, the fastest that works. tensorrt cannot run" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("module", "unwanted"),
+    [
+        ("cli.run", "torch"),
+        ("cli.run", "rclpy"),
+        ("cli.run", "onnxruntime"),
+        ("cli.__main__", "numpy"),
+    ],
+)
+def test_nothing_is_imported_before_it_is_needed(module, unwanted):
+    probe = f"import sys, crack_inspect_ros.{module}; print({unwanted!r} in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", probe], text=True) == "False\n"
+
+
+@pytest.mark.parametrize(
+    ("keep", "cause"), [(100_000, "cut short"), (0, "does not say what input")]
+)
+def test_a_damaged_model_is_named(tmp_path, keep, cause):
+    (tmp_path / "bad.onnx").write_bytes(DEFAULT_MODEL.read_bytes()[:keep])
+    with pytest.raises(InspectError, match=rf"bad\.onnx.*{cause}"):
+        load_model(tmp_path / "bad.onnx")
+
+
+def test_the_shipped_files_are_small():
+    assert max(path.stat().st_size for path in DEFAULT_MODEL.parent.iterdir()) <= 5_000_000

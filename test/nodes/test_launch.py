@@ -1,0 +1,57 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from bench.harness import camera_message, confine_ros, harness
+
+# The checkout's launch/ folder imports as an empty `launch`, so that proves nothing.
+pytest.importorskip("launch_testing", reason="launch_testing comes only with a full ROS 2")
+
+LAUNCH = (shutil.which("ros2"), "launch", "crack_inspect_ros", "inspect.launch.py")
+
+
+def finished(*words):
+    confine_ros()
+    return subprocess.run(
+        words, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, timeout=200
+    )
+
+
+def test_launch_testing(bag, monkeypatch):
+    monkeypatch.setenv("BAG", str(bag))
+    result = finished(
+        sys.executable,
+        "-m",
+        "launch_testing.launch_test",
+        Path(__file__).with_name("launch_checks.py"),
+    )
+    assert result.returncode == 0, result.stdout
+    assert result.stdout.count("Ran 1 test") == 4
+
+
+def test_live_topics_are_remapped(flight):
+    with harness() as live:
+        camera, masks = live.publisher("/front/image_raw"), []
+        live.listen("mask", masks.append)
+        launch = live.start(*LAUNCH, "rgb:=front/image_raw", "thermal:=/boson/image_raw")
+        live.node.create_timer(0.2, lambda: camera.publish(camera_message(flight.rgb(0))))
+        live.wait(lambda: masks)
+        live.wait(lambda: "Nothing publishes images on /boson/image_raw" in launch.output)
+        assert launch.stop() == 0
+        assert "finished cleanly" in launch.output
+
+
+@pytest.mark.parametrize(
+    ("argument", "cause"),
+    [
+        ("params:=/no/such.yaml", "params:=/no/such.yaml does not exist"),
+        ("rgb:=/cam", "no image topic /cam"),
+    ],
+)
+def test_a_mistake_ends_the_launch_with_its_cause(bag, argument, cause):
+    printed = finished(*LAUNCH, f"bag:={bag}", argument).stdout
+    assert cause in printed
+    assert "Traceback" not in printed

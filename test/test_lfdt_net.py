@@ -1,0 +1,48 @@
+import pytest
+import torch
+from torch.nn import functional
+
+from crack_inspect_ros.learning.recipe import Recipe
+from crack_inspect_ros.learning.train import build_network
+from crack_inspect_ros.lfdt_net import CFGM, DWFD, HAAR, haar
+
+
+@pytest.fixture
+def x():
+    torch.manual_seed(0)
+    return torch.randn(2, 3, 8, 12)
+
+
+def test_the_haar_bands_reconstruct_the_input(x):
+    bands = haar(x)
+    back = functional.conv_transpose2d(bands, HAAR.repeat(3, 1, 1)[:, None], stride=2, groups=3)
+    torch.testing.assert_close(back, x)
+    torch.testing.assert_close(bands.square().sum(), x.square().sum())
+
+
+def test_the_folded_dwfd_is_the_published_one(x):
+    dwfd, bands = DWFD(3), haar(x).unflatten(1, (3, 4))
+    low, high = dwfd(x)
+    torch.testing.assert_close(low, bands[:, :, 0])
+    torch.testing.assert_close(high, dwfd.mix(bands[:, :, 1:].flatten(1, 2)))
+
+
+def test_cfgm_sharpens_with_the_denoised_high_band(x):
+    cfgm, low, high = CFGM(3, gate_per_channel=False), x, x.flip(0)
+    denoised = high * cfgm.denoise(low).sigmoid()
+    sharpened = low * (1 + cfgm.sharpen(denoised).sigmoid())
+    torch.testing.assert_close(cfgm(low, high), cfgm.merge(torch.cat([sharpened, denoised], 1)))
+
+
+def test_the_paper_preset_has_the_published_layers():
+    network = build_network(Recipe(preset="paper", fusion="paper"))
+    assert [stage.conv[0].out_channels for stage in network.encoder] == [64, 128, 256, 512]
+    assert [block[0].out_channels for block in network.decoder] == [256, 128, 64]
+    assert round(sum(each.numel() for each in network.parameters()) / 1e6, 1) == 11.2
+
+
+@pytest.mark.parametrize("preset", ["default", "paper"])
+def test_any_width_gives_logits_of_the_input_size(preset):
+    network = build_network(Recipe(preset=preset, width=4))
+    assert network.architecture.widths[0] == 4
+    assert network(torch.zeros(2, 64, 96, 2, dtype=torch.uint8)).shape == (2, 1, 64, 96)
