@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from bench.harness import harness
-from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.frames.labels import Labels
 from crack_inspect_ros.frames.levels import stretched
@@ -27,17 +27,21 @@ ANIMATION = Path("out/demo.webp")
 
 def main() -> None:
     flight = Flight(Scenario(seed=7))
-    masks: list[Incoming] = []
-    overlays: list[Incoming] = []
+    masks: list[Frame] = []
+    overlays: list[Frame] = []
     arrivals_s: list[float] = []
     with TemporaryDirectory() as scratch, harness() as live:
         bag = Path(scratch) / "bag"
         print(f"Simulating {FRAMES} frames of a night inspection...", flush=True)
         write_bag(flight, FRAMES, bag)
         live.listen(
-            "mask", lambda mask: (masks.append(Incoming(mask)), arrivals_s.append(time.monotonic()))
+            "mask",
+            lambda mask: (
+                masks.append(Incoming(mask).decoded()),
+                arrivals_s.append(time.monotonic()),
+            ),
         )
-        live.listen("overlay", lambda overlay: overlays.append(Incoming(overlay)))
+        live.listen("overlay", lambda overlay: overlays.append(Incoming(overlay).decoded()))
         print("Playing the bag through the nodes...", flush=True)
         live.start_nodes(use_sim_time="true")
         live.wait_for_nodes(seconds=1800)  # an engine may have to be built
@@ -45,10 +49,10 @@ def main() -> None:
         live.wait(lambda: player.popen.poll() == 0 and len(masks) > 1)
         labels, total = Labels(bag), Counts()
         for mask in masks:
-            total += count(mask.frame.pixels > 0, labels.read(str(mask.stamp_ns), mask.frame.size))
+            total += count(mask.pixels > 0, labels.read(str(mask.stamp_ns), mask.size))
         backend = live.facts("segmentation")["backend"]
 
-    drawn = {each.stamp_ns: each.frame.pixels for each in overlays}
+    drawn = {each.stamp_ns: each.pixels for each in overlays}
     pairs = [pair for pair, _, _ in flight.pairs(FRAMES)][::SHOWN_EVERY]
     pictures = [
         _picture(pair, drawn[pair.rgb.stamp_ns]) for pair in pairs if pair.rgb.stamp_ns in drawn

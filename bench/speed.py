@@ -35,7 +35,7 @@ T = TypeVar("T")
 
 def main() -> None:
     table(
-        "Topics to masks, 640×512",
+        "Topics to masks, both cameras 640×512",
         (
             "graph",
             "camera Hz",
@@ -62,7 +62,9 @@ def main() -> None:
 
 def _live(composed: bool, rate_hz: int) -> tuple[object, ...]:
     """Both cameras run at that rate, from this process, on the same cores as the nodes."""
-    flight = Flight(Scenario(seed=SEED, rgb_hz=rate_hz, thermal_hz=rate_hz))
+    flight = Flight(
+        Scenario(seed=SEED, thermal_size=(640, 512), rgb_hz=rate_hz, thermal_hz=rate_hz)
+    )
     pairs = [pair for pair, _, _ in flight.pairs(rate_hz * (WARM_UP_S + MEASURED_S))]
     sent_s: dict[int, float] = {}
     latencies_s: dict[int, float] = {}

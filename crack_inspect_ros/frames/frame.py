@@ -65,9 +65,13 @@ class Frame:
 
 def _grey(pixels: Array) -> Array:
     # Float first: a dark frame has a few levels a channel, and rounding their mix loses half.
-    grey: Array = pixels.astype(np.float32)
-    if grey.ndim == 3:
-        grey = cv2.cvtColor(grey, cv2.COLOR_BGR2GRAY)
+    if pixels.ndim == 2:
+        grey: Array = pixels.astype(np.float32)
+    else:
+        grey, rows = np.empty(pixels.shape[:2], np.float32), 1 + 30_000 // pixels.shape[1]
+        for top in range(0, len(grey), rows):  # in strips that stay in the processor's cache
+            strip = slice(top, top + rows)
+            cv2.cvtColor(pixels[strip].astype(np.float32), cv2.COLOR_BGR2GRAY, grey[strip])
     if pixels.dtype.kind == "f" and not (finite := np.isfinite(grey)).all():
         grey[~finite] = np.median(grey[finite]) if finite.any() else 0
     return grey

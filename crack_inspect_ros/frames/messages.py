@@ -1,7 +1,6 @@
 """sensor_msgs images as arrays, whether the message is rclpy's or read from a bag."""
 
 import re
-from functools import cached_property
 from typing import Any
 
 import cv2
@@ -46,7 +45,7 @@ def stamp_ns(header: Any) -> int:
 
 
 class Incoming:
-    """An image message, decoded at most once and only if it is used."""
+    """An image message, decoded only if it is used."""
 
     def __init__(self, message: Any, lens: Lens | None = None) -> None:
         self.message = message
@@ -54,8 +53,7 @@ class Incoming:
         self.header = message.header
         self.stamp_ns = stamp_ns(message.header)
 
-    @cached_property
-    def frame(self) -> Frame:
+    def decoded(self) -> Frame:
         return Frame(decode(self.message), self.stamp_ns, self._lens)
 
 

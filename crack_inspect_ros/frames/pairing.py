@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
@@ -28,6 +29,7 @@ class Pairer:
         self._thermal: deque[Incoming] = deque(maxlen=72)  # over a second at 60 Hz
         self._lenses: dict[str, Lens | None] = {}
         self._range: Any = None
+        self._decode_thermal = lru_cache(1)(Incoming.decoded)  # several RGB frames share one
 
     def receive(self, name: str, message: Any) -> Incoming | None:
         """Take a message from one of the pipeline's inputs. An RGB frame is handed back."""
@@ -63,12 +65,12 @@ class Pairer:
     def decode(self, rgb: Incoming, thermal: Incoming | None) -> Pair | None:
         """None if the RGB image is bad. A bad thermal image is left out."""
         try:
-            rgb_frame = rgb.frame
+            rgb_frame = rgb.decoded()
         except BadFrameError as error:
             self._skipped(f"An RGB frame was skipped: {error}.")
             return None
         try:
-            thermal_frame = thermal.frame if thermal else None
+            thermal_frame = self._decode_thermal(thermal) if thermal else None
         except BadFrameError as error:
             self._skipped(f"A thermal frame was left out: {error}.")
             thermal_frame = None

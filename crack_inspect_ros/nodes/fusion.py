@@ -62,5 +62,7 @@ class FusionNode(Stage[Registered | Any]):
         if registration and not thermal:
             self.skipped("A homography came for a thermal frame that this node did not receive.")
         return Registered(
-            message.header, Pair(rgb.frame, thermal.frame if thermal else None), registration
+            message.header,
+            Pair(rgb.decoded(), thermal.decoded() if thermal else None),
+            registration,
         )

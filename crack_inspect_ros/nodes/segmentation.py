@@ -73,4 +73,4 @@ class SegmentationNode(Stage[Fused | Any]):
 
     def _look_up(self, header: Any) -> Frame | None:
         rgb = self._rgb.get(header)
-        return rgb.frame if rgb else None
+        return rgb.decoded() if rgb else None

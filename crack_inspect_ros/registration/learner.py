@@ -68,7 +68,7 @@ class Learner:
                 self._search_wait = min(2 * self._search_wait, LONGEST_WAIT)
             self._start(partial(audit, list(self.kept)[-self._doubtful :], rig, may_search))
         elif rig is not None and supported and self._count >= self._next_polish:
-            self._polish_wait = min(2 * self._polish_wait, LONGEST_WAIT)
+            self._polish_wait = 2 * self._polish_wait if self._polish_wait < KEPT else 8 * KEPT
             self._next_polish = self._count + self._polish_wait
             self._start(partial(polish, list(self.kept), rig))
 

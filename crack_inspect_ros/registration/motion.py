@@ -18,7 +18,7 @@ from crack_inspect_ros.registration.structure import Pyramid
 
 HISTORY_NS = 20 * 10**9
 LONGEST_STEP_NS = 600_000_000
-LONGEST_GUESS_NS = 150_000_000
+LONGEST_GUESS_NS = 200_000_000
 """How far the last step is carried on into the future."""
 _ENOUGH = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 8, 0.03)
 
@@ -34,7 +34,8 @@ class Step:
 
 
 class Track:
-    def __init__(self) -> None:
+    def __init__(self, shortest_step_ns: int = 1) -> None:
+        self._shortest_step_ns = shortest_step_ns
         self.steps: deque[Step] = deque()
         self._last: tuple[int, Array] | None = None
 
@@ -44,10 +45,10 @@ class Track:
 
     def add(self, frame: Pyramid) -> None:
         now_ns = frame.stamp_ns
-        if not now_ns or (self._last and now_ns == self._last[0]):
-            return
-        if self._last and -LONGEST_STEP_NS < now_ns - self._last[0] < 0:
-            return  # out of order
+        if not now_ns or (
+            self._last and -LONGEST_STEP_NS < now_ns - self._last[0] < self._shortest_step_ns
+        ):
+            return  # unstamped, out of order, or too soon
         image = _texture(frame.at_least(240))
         if self._last and now_ns > self._last[0]:
             then_ns, before = self._last

@@ -131,7 +131,7 @@ def _cell_scores(rgb: Array, thermal: Array, level: Level) -> Array:
     cells, radius = 2**level.depth, level.radius_px
     if cells == 1:
         whole = scores(cross_spectrum(spectrum(rgb), spectrum(thermal)))
-        return window(whole, 0, radius)[None]
+        return window(whole, 0, radius)[None] - 2  # the best of many more shifts
     height, width = rgb.shape[0] // cells, rgb.shape[1] // cells
     padded = cv2.copyMakeBorder(rgb, radius, radius, radius, radius, cv2.BORDER_CONSTANT)
     area = (height + 2 * radius, width + 2 * radius, 2)

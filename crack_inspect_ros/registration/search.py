@@ -1,6 +1,7 @@
 """Alignment from nothing: every plausible zoom, roll and mounting, each at every shift at once."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import product
 from operator import attrgetter
 from typing import Any
@@ -13,17 +14,32 @@ from crack_inspect_ros.registration.correlation import cross_spectrum, scores, s
 from crack_inspect_ros.registration.quadtree import LEVELS, TRUSTED_SCORE, Estimate, Level, refine
 from crack_inspect_ros.registration.structure import Pyramid, Sighting
 
-ZOOMS = np.geomspace(1, 2.6, 15)
-ROLLS_DEG = (-9, -4.5, 0, 4.5, 9)
-MOUNTINGS = tuple(np.diag([x, y, 1.0]) for x, y in product((1, -1), (1, -1)))
-"""Upright, upside down, and mirrored either way."""
+MOST_ZOOM = 2.6
 OFF_CENTRE = 0.3
 """How far apart the two centres may be, as a share of the wider view."""
 MOST_SEARCHED = 16
 WIDE_LEVELS = (Level(2, 100, 5), Level(2, 144, 5), Level(3, 208, 4))
 _SCORE = attrgetter("score")
-SIDE_PX = 76
-"""Of the narrower view, as a square of the same area. The steps above are a pixel or two at it."""
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """Each step of zoom or roll moves the narrower view's edge by about 3 px at this size."""
+
+    side_px: int
+    """Of the narrower view, as a square of the same area."""
+    zooms: int
+    rolls_deg: tuple[float, ...]
+    flips: tuple[tuple[int, int], ...]
+    levels: Sequence[Level]
+    """To sort its best finds with."""
+
+
+BROAD = Sweep(
+    76, 15, (-9.5, -4.75, 0, 4.75, 9.5), ((1, 1), (-1, -1), (-1, 1), (1, -1)), LEVELS[1:3]
+)
+FINE = Sweep(180, 33, (-2.4, 0, 2.4), ((1, 1),), LEVELS[3:4])
+"""Bare concrete may share only fine detail. That is affordable for the usual mounting alone."""
 
 
 def same_width(rgb: Size, thermal: Size) -> Array:
@@ -34,13 +50,22 @@ def same_width(rgb: Size, thermal: Size) -> Array:
 def solve(sightings: Sequence[Sighting], guess: Array, may_search: bool = True) -> Estimate:
     """Refine the guess and, unless that is plainly right, the best of a search too."""
     estimate = _loosened(sightings, refine(sightings, guess))
+    if not estimate.trusted:  # coarse levels lead astray where only fine detail is shared
+        estimate = max(estimate, refine(sightings, guess, LEVELS[3:]), key=_SCORE)
     # A repeating pattern, such as brickwork, gives a middling score at a wrong place.
     if not may_search or (estimate.trusted and estimate.score >= 1.5 * TRUSTED_SCORE):
         return estimate
     sightings = sightings[-MOST_SEARCHED:]
-    rough = [refine(sightings, each, LEVELS[1:3], slack=3) for each in candidates(sightings, 8)]
-    best = max(rough, key=_SCORE).rgb_from_thermal
-    return max(estimate, _loosened(sightings, refine(sightings, best, LEVELS[2:])), key=_SCORE)
+    estimate = max(estimate, _searched(sightings, _candidates(sightings, BROAD), BROAD), key=_SCORE)
+    if estimate.trusted or len(sightings) < 4:
+        return estimate
+    found = _candidates([sightings[0], sightings[-1]], FINE)
+    return max(estimate, _searched(sightings, found, FINE), key=_SCORE)
+
+
+def _searched(sightings: Sequence[Sighting], found: list[Array], sweep: Sweep) -> Estimate:
+    best = max((refine(sightings, each, sweep.levels, slack=3) for each in found), key=_SCORE)
+    return _loosened(sightings, refine(sightings, best.rgb_from_thermal, LEVELS[2:]))
 
 
 def _loosened(sightings: Sequence[Sighting], estimate: Estimate) -> Estimate:
@@ -48,7 +73,7 @@ def _loosened(sightings: Sequence[Sighting], estimate: Estimate) -> Estimate:
     looser = estimate
     while looser.score > 0.6 * TRUSTED_SCORE:
         attempt = refine(sightings, looser.rgb_from_thermal, WIDE_LEVELS, slack=8)
-        if attempt.score < 1.06 * looser.score:
+        if attempt.score < 1.04 * looser.score:
             break
         looser = attempt
     if looser.score < 1.2 * estimate.score:  # more freedom always fits a little better
@@ -56,29 +81,33 @@ def _loosened(sightings: Sequence[Sighting], estimate: Estimate) -> Estimate:
     return max(looser, refine(sightings, looser.rgb_from_thermal, LEVELS[3:], slack=2), key=_SCORE)
 
 
-def candidates(sightings: Sequence[Sighting], count: int) -> list[Array]:
+def _candidates(sightings: Sequence[Sighting], sweep: Sweep) -> list[Array]:
     """The homographies that correlate best over all the sightings, best first."""
     identity = np.eye(3)
     rgb = [(each.rgb, np.linalg.inv(each.offset)) for each in sightings]
     thermal = [(each.thermal, identity) for each in sightings]
-    found = list(_hypotheses(rgb, thermal, ZOOMS))
-    found += [(score, np.linalg.inv(h)) for score, h in _hypotheses(thermal, rgb, ZOOMS[1:])]
+    zooms = np.geomspace(1, MOST_ZOOM, sweep.zooms)
+    found = list(_hypotheses(rgb, thermal, zooms, sweep))
+    found += [(score, np.linalg.inv(h)) for score, h in _hypotheses(thermal, rgb, zooms[1:], sweep)]
     found.sort(key=lambda each: -each[0])
-    return [homography for _, homography in found[:count]]
+    return [homography for _, homography in found[:8]]
 
 
 def _hypotheses(
-    wide: list[tuple[Pyramid, Array]], narrow: list[tuple[Pyramid, Array]], zooms: Array
+    wide: list[tuple[Pyramid, Array]],
+    narrow: list[tuple[Pyramid, Array]],
+    zooms: Array,
+    sweep: Sweep,
 ) -> Iterator[tuple[float, Array]]:
     """The best score and wide-from-narrow homography of each zoom, roll and mounting."""
     narrow_size, wide_size = narrow[0][0].size, wide[0][0].size
-    scale = SIDE_PX / np.sqrt(np.prod(narrow_size))
+    scale = sweep.side_px / np.sqrt(np.prod(narrow_size))
     patch = _scaled(narrow_size, scale)
     poses = [
         translation(centre_of(patch))
-        @ mounting
+        @ np.diag([*flip, 1])
         @ similarity(centre_of(narrow_size), np.zeros(2), scale, roll)
-        for mounting, roll in product(MOUNTINGS, ROLLS_DEG)
+        for flip, roll in product(sweep.flips, sweep.rolls_deg)
     ]
     patches = [[image.structure(pose @ undo, patch) for image, undo in narrow] for pose in poses]
     canvas, patch_spectra = (0, 0), []

@@ -16,7 +16,7 @@ from crack_inspect_ros.registration.correlation import (
 from crack_inspect_ros.registration.quadtree import TRUSTED_SCORE
 from crack_inspect_ros.registration.structure import Overlap, Sighting
 
-SIDE_PX = 144
+SIDE_PX = 128
 NEAR_PX = 4
 PAIR_ERROR_PX = 0.3
 """However sharp its peak, a scene with depth is off by this much."""

@@ -13,10 +13,14 @@ from crack_inspect_ros.frames.lens import Lens, undistort
 class Pyramid:
     """An undistorted frame at a few small sizes, so that any camera costs the same."""
 
-    def __init__(self, frame: Frame, lens: Lens | None = None) -> None:
+    def __init__(self, frame: Frame, lens: Lens | None = None, quick: bool = False) -> None:
+        """`quick` samples a large frame rather than averaging it, and so keeps more noise."""
         self.size = frame.size
         self.stamp_ns = frame.stamp_ns
-        self._levels = [undistort(frame.small, lens) if lens else frame.small]
+        small = frame.small
+        if not quick and size_of(small) != frame.size:
+            small = cv2.resize(frame.grey, size_of(small), interpolation=cv2.INTER_AREA)
+        self._levels = [undistort(small, lens) if lens else small]
         while min(self._levels[-1].shape) >= 48:
             width, height = size_of(self._levels[-1])
             half = (width // 2, height // 2)
@@ -68,7 +72,9 @@ class Overlap:
         extent = np.maximum(np.minimum(outline.max(0), thermal_size) - low, 0.25 * thermal_size)
         # Much finer than the thermal pixels, and the two maps would no longer look alike.
         scale = min(side_px / np.sqrt(extent.prod()), 1.5)
-        width, height = (16 * max(round(side * scale / 16), 2) for side in extent)
+        width, height = (
+            8 * cv2.getOptimalDFTSize(max(round(side * scale / 8), 4)) for side in extent
+        )
         x, y = width / extent[0], height / extent[1]
         return cls(np.array([[x, 0, -x * low[0]], [0, y, -y * low[1]], [0, 0, 1]]), (width, height))
 

@@ -36,21 +36,24 @@ class Tracker:
         self.learner = Learner(background)
         self._rig = start.rgb_from_thermal
         self._parallax = Parallax(start.rgb_size[0], start.range_m, start.parallax_px_m)
-        self._rgb_track, self._thermal_track = Track(), Track()
+        self._rgb_track, self._thermal_track = Track(), Track(shortest_step_ns=90_000_000)
         self._thermal: tuple[Frame, Pyramid] | None = None
         self._thermal_count = 0
-        self._refuted = False
+        self._refuted = self._easy = False
         self._scores: deque[float] = deque(maxlen=30)
 
     def register(self, rgb: Frame, thermal: Frame, range_m: float | None) -> Registration:
         self._adopt(self.learner.lesson())
         self._parallax.advance(range_m, self._rgb_track.following)
-        view = Pyramid(rgb, self.start.rgb_lens)
+        view = Pyramid(rgb, self.start.rgb_lens, quick=self._easy)
         self._rgb_track.add(view)
         is_new = self._thermal is None or thermal is not self._thermal[0]
         if self._thermal is None or is_new:
             self._thermal = thermal, Pyramid(thermal, self.start.thermal_lens)
-            self._thermal_track.add(self._thermal[1])
+            # Once the lag is known, the thermal view is followed only to check it, or in the dark.
+            checking = thermal.stamp_ns % (30 * 10**9) < 5 * 10**9
+            if self.lag_ms is None or checking or not self._rgb_track.following:
+                self._thermal_track.add(self._thermal[1])
             self._follow_lag(rgb.stamp_ns, thermal.stamp_ns)
         motion = self._motion(rgb.stamp_ns, thermal.stamp_ns)
 
@@ -63,6 +66,7 @@ class Tracker:
             if self._adopt(self.learner.lesson()):
                 shift = self._measure(sighting)
 
+        self._easy = shift is not None
         if shift is None:
             self._parallax.loosen(0.3)
             # A rig is held through the dark, but not against a clear view that contradicts it.
@@ -130,7 +134,7 @@ class Tracker:
 
     def _follow_lag(self, rgb_ns: int, thermal_ns: int) -> None:
         self._thermal_count += 1
-        if self._thermal_count % (4 if self.lag_ms is None and self._thermal_count < 100 else 24):
+        if self._thermal_count % (4 if self.lag_ms is None and self._thermal_count < 100 else 48):
             return
         found = estimate_lag_ms(list(self._rgb_track.steps), list(self._thermal_track.steps))
         if found is None:
