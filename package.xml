@@ -30,7 +30,6 @@
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pip</exec_depend>
   <exec_depend>python3-skimage</exec_depend>
-  <exec_depend>python3-tqdm</exec_depend>
 
   <test_depend>launch_testing</test_depend>
 

@@ -24,7 +24,7 @@ setup(
         "rosbags>=0.11",
         "ruamel.yaml>=0.17",
         "scikit-image>=0.18",
-        "tqdm>=4.57",
+        "tqdm>=4.60",
     ],
     extras_require={"train": ["torch>=2.6", "safetensors>=0.4"]},
     entry_points={"console_scripts": ["crack-inspect = crack_inspect_ros.cli.__main__:main"]},

@@ -19,8 +19,9 @@ def main(argv: list[str] | None = None) -> int:
         try:
             module = importlib.import_module(f"crack_inspect_ros.cli.{arguments.command}")
         except ModuleNotFoundError as error:
+            wanted = "'.[train]'" if error.name in ("torch", "safetensors") else error.name
             raise InspectError(
-                f"`{arguments.command}` needs {error.name}. In the checkout: pip install '.[train]'"
+                f"`{arguments.command}` needs {error.name}. In the checkout: pip install {wanted}"
             ) from error
         module.main(arguments)
 

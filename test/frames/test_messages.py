@@ -33,10 +33,9 @@ def test_padding_and_byte_order_change_nothing(padding, big):
         (BGR[..., [2, 1, 0, 0]], "rgba8", BGR),
         (deep[..., ::-1], "rgb16", deep),
         (deep[..., 0], "mono16", deep[..., 0]),
-        (BGR[..., 0] - np.int16(99), "16SC1", BGR[..., 0].astype(int) - 99),
-        (BGR[..., 0] / np.float32(4), "32FC1", BGR[..., 0] / 4),
+        (BGR[..., 0].astype(np.int16) - 99, "16SC1", BGR[..., 0].astype(int) - 99),
+        (BGR[..., 0].astype(np.float32) / 4, "32FC1", BGR[..., 0] / 4),
     ]:
-        pixels = pixels.astype(np.int16) if encoding == "16SC1" else pixels
         assert np.array_equal(decode(image(pixels, encoding, padding, big)), expected), encoding
 
 
