@@ -10,6 +10,7 @@ from crack_inspect_ros.fusion.methods import Fusion
 from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.learning.samples import Sample
 from crack_inspect_ros.simulation.noise import expose, gravel, log_uniform, smooth_noise
+from crack_inspect_ros.simulation.surface import lay_cable
 
 
 def training_crop(
@@ -22,9 +23,12 @@ def training_crop(
     def cropped(image: Array, border: int = cv2.BORDER_REFLECT) -> Array:
         return cv2.warpAffine(image, crop_from_rgb[:2], size, borderMode=border)
 
-    visible: Array | None = _relit(rng, cropped(sample.visible))
+    grey = cropped(sample.visible)
     target = (cropped(sample.target) > 127).astype(np.float32)
     trust = cropped(sample.trust).astype(np.float32) / 255
+    if rng.random() < 0.2:  # the real sets have no cables, and tunnels are full of them
+        grey, target, trust = _with_cable(rng, grey, target, trust)
+    visible: Array | None = _relit(rng, grey)
 
     source = stranger if rng.random() < (0.1 if sample.thermal is None else 0.05) else sample
     thermal, crop_from_thermal = source.thermal, crop_from_rgb @ source.rgb_from_thermal
@@ -64,12 +68,23 @@ def _random_view(rng: Generator, sample: Sample, side: int) -> Array:
     )
 
 
+def _with_cable(
+    rng: Generator, grey: Array, target: Array, trust: Array
+) -> tuple[Array, Array, Array]:
+    level = float(grey.mean()) + 1e-3
+    light, cable = lay_cable(rng, cv2.pow(grey / level, 2.2))
+    return level * cv2.pow(light, 1 / 2.2), target * (cable < 0.5), np.maximum(trust, cable)
+
+
 def _relit(rng: Generator, grey: Array) -> Array:
     """Another surface finish, lamp, focus and exposure. Frames that are dark get no darker."""
     size, level = size_of(grey), float(grey.mean()) + 1e-3
     if level < 25:
         return grey * log_uniform(rng, 0.7, 1.5)
     light = cv2.pow(grey / level, 2.2 * log_uniform(rng, 0.65, 1.4))
+    if rng.random() < 0.2:  # a lamp beside the lens reaches into wide cracks, and they fade
+        hollows = cv2.GaussianBlur(light, (0, 0), 2.5) / (cv2.blur(light, (31, 31)) + 1e-3)
+        light = light / cv2.pow(np.clip(hollows, 0.1, 1), rng.uniform(0.3, 0.7))
     shading = rng.uniform(0, 0.5) * smooth_noise(rng, size, 150)
     if rng.random() < 0.15:  # a shadow's edge
         shading -= rng.uniform(0.3, 2) * np.clip(smooth_noise(rng, size, 130) * 15, 0, 1)

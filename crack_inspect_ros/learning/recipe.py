@@ -17,7 +17,7 @@ class Recipe:
     preset: str = "default"
     width: int | None = None
     fusion: str = "channels"
-    steps: int = 40_000
+    steps: int = 56_000
     batch: int = 6
     crop: int = 256
     learning_rate: float = 3e-3

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crack_inspect_ros.frames.geometry import Array, Size
+from crack_inspect_ros.frames.geometry import Array, Size, size_of
 from crack_inspect_ros.simulation.cracks import coverage, grow_crack, stroke, wander
 from crack_inspect_ros.simulation.noise import fractal_noise, gravel, log_uniform, smooth_noise
 
@@ -87,13 +87,18 @@ class Surface:
     def _add_cables(self) -> None:
         rng = self._rng
         for _ in range(rng.poisson(0.7 * self._megapixels)):
-            path = wander(rng, self._anywhere(), rng.uniform(0, 2 * np.pi), 1400, rough=0)[::8]
-            width_px = rng.uniform(4, 14)
-            shadow = stroke([path + rng.uniform(-0.7, 0.7, 2) * width_px], width_px, self.size)
-            self._paint(cv2.GaussianBlur(shadow, (0, 0), 2.5), 0.5, 0)
-            cable = stroke([path], width_px, self.size)
-            sheen = stroke([path - width_px / 6], width_px / 5, self.size)
-            colour = log_uniform(rng, 0.06, 1.2) + rng.uniform(0, 0.5) * sheen
-            self.albedo += cable * (colour - self.albedo)
+            self.albedo, cable = lay_cable(rng, self.albedo)
             self.warmth_k += rng.uniform(-0.3, 1.5) * cable
             self.label *= 1 - cable
+
+
+def lay_cable(rng: Generator, albedo: Array) -> tuple[Array, Array]:
+    """The surface with a cable and its shadow across it, and how the cable covers each pixel."""
+    size, width_px = size_of(albedo), rng.uniform(4, 14)
+    path = wander(rng, np.zeros(2), rng.uniform(0, 2 * np.pi), 1400, rough=0)[::8]
+    path += rng.uniform(0, 1, 2) * size - path[len(path) // 2]
+    shadow = stroke([path + rng.uniform(-0.7, 0.7, 2) * width_px], width_px, size)
+    shaded = albedo * (1 - 0.5 * cv2.GaussianBlur(shadow, (0, 0), 2.5))
+    cable, sheen = stroke([path], width_px, size), stroke([path - width_px / 6], width_px / 5, size)
+    colour = log_uniform(rng, 0.06, 1.2) + rng.uniform(0, 0.5) * sheen
+    return shaded + cable * (colour - shaded), cable
