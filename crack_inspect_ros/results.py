@@ -24,7 +24,9 @@ class ResultsFolder:
         (path / "masks").mkdir()
         (path / "overlays").mkdir()
         self.path = path
-        self.totals: Counter[str] = Counter(frames=0, with_cracks=0, unusable=0, with_thermal=0)
+        self.totals: Counter[str] = Counter(
+            frames=0, with_cracks=0, unusable=0, with_thermal=0, thermal_only=0
+        )
         self._opacity = overlay_opacity
         self._about = {"format": RESULTS_FORMAT, "version": VERSION, **about}
         self._repeats: Counter[str] = Counter()
@@ -57,6 +59,7 @@ class ResultsFolder:
             with_cracks=crack_pixels > 0,
             unusable=not cameras,
             with_thermal="thermal" in cameras,
+            thermal_only=cameras == ["thermal"],
         )
 
     def close(self, complete: bool, skipped: dict[str, int]) -> None:

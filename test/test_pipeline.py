@@ -7,6 +7,7 @@ import pytest
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import translation
 from crack_inspect_ros.learning.metrics import count, distance_to
+from crack_inspect_ros.overlay import draw_overlay
 from crack_inspect_ros.pipeline import Pipeline
 from crack_inspect_ros.registration.rig import Rig
 from crack_inspect_ros.registration.rig_file import save_rig
@@ -75,3 +76,22 @@ def test_even_a_wrong_rig_draws_no_ghost(flight, pair, truth, tmp_path, off_px):
     result = with_rig(wrong, tmp_path, registration_method="fixed").process(pair)
     assert result.cameras == ["rgb", "thermal"]
     assert (distance_to(truth)[result.mask > 0] > 6).mean() < 0.05
+
+
+@pytest.mark.parametrize("sequence", [True, False])
+@pytest.mark.parametrize("size", [(1, 1), (7, 3), (33, 40), (1500, 9), (40, 700)])
+def test_any_size_of_either_camera_gives_a_full_size_mask(flight, size, sequence):
+    pipeline = Pipeline(sequence=sequence)
+    rgb, thermal = flight.rgb(0), flight.thermal(0)
+    odd_rgb, odd_thermal = (
+        replace(each, pixels=cv2.resize(each.pixels, size)) for each in (rgb, thermal)
+    )
+    for each in (
+        Pair(odd_rgb, thermal),
+        Pair(odd_rgb, thermal),
+        Pair(rgb, odd_thermal),
+        Pair(odd_rgb, odd_thermal),
+    ):
+        result = pipeline.process(each)
+        assert draw_overlay(each.rgb, result.fused, result.mask, 1).shape == each.rgb.pixels.shape
+        assert np.isfinite(result.registration.rgb_from_thermal).all()

@@ -46,6 +46,8 @@ def main(arguments: Namespace) -> None:
             f"Cracks in {totals['with_cracks']} of the {seen} inspected; thermal used in "
             f"{totals['with_thermal']}."
         )
+    if totals["thermal_only"]:
+        print(f"Frames seen by thermal alone, which misses many cracks: {totals['thermal_only']}")
     if totals["unusable"]:
         print(f"NOT INSPECTED, frames in which no camera had signal: {totals['unusable']}")
     if frames < source.length:

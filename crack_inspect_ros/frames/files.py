@@ -23,8 +23,11 @@ def check_size(width: int, height: int) -> None:
 def decode_file(data: bytes) -> Array:
     """Grey or BGR at the file's own depth, turned as its EXIF says."""
     try:
-        with Image.open(io.BytesIO(data)) as header:
+        with Image.open(stream := io.BytesIO(data)) as header:
             check_size(*header.size)
+            # OpenCV 4 would make up the rest of the picture, and it would pass as sound concrete.
+            if header.format == "JPEG" and data.find(b"\xff\xd9", stream.tell()) < 0:
+                raise BadFrameError("it is cut short")
     except Image.DecompressionBombError as error:
         raise BadFrameError("its header claims over 100 M pixels") from error
     except (UnidentifiedImageError, OSError) as error:

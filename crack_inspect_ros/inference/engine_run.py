@@ -38,7 +38,9 @@ class Engine:
         trt, logger = tensorrt()
         self._runtime = trt.Runtime(logger)
         self._engine = self._runtime.deserialize_cuda_engine(plan)
-        self._context: Any = self._engine.create_execution_context() if self._engine else None
+        self._context: Any = (
+            self._engine.create_execution_context() if self._engine is not None else None
+        )
         if self._context is None:
             raise InspectError("TensorRT cannot load the engine")
         with ExitStack() as self._held:

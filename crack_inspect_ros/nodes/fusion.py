@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
 
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.fusion.fused import fuse
+from crack_inspect_ros.fusion.fused import cameras_used, fuse
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.msg import Homography
 from crack_inspect_ros.nodes.conversions import fused_message, registration_of
 from crack_inspect_ros.nodes.inputs import FrameCache, Input
 from crack_inspect_ros.nodes.registration import Registered
-from crack_inspect_ros.nodes.stage import Stage
+from crack_inspect_ros.nodes.stage import Health, Stage
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class FusionNode(Stage[Registered | Any]):
     def __init__(self, hand_on: Callable[[Fused], None] | None) -> None:
         super().__init__("fusion", ("model",))
         self._hand_on = hand_on
+        self._cameras: list[str] = []
         self._fused = self.output(Image, "fused")
         if hand_on is None:
             self._rgb, self._thermal = FrameCache(12), FrameCache(72)
@@ -49,9 +51,19 @@ class FusionNode(Stage[Registered | Any]):
         if registered is None:
             return
         pixels = fuse(self._fusion, registered.pair, registered.registration)
+        self._cameras = cameras_used(registered.pair, registered.registration)
         if self._hand_on:
             self._hand_on(Fused(registered.header, pixels, lambda: registered.pair.rgb))
         self._fused.offer(partial(fused_message, registered.header, pixels))
+
+    def health(self) -> tuple[Health, dict[str, object]]:
+        health = Health()
+        if self._cameras == ["thermal"]:
+            message = (
+                "The RGB camera is blind, and thermal alone misses many cracks. Check the lamp."
+            )
+            health = Health(DiagnosticStatus.WARN, message)
+        return health, {"cameras": " ".join(self._cameras)}
 
     def _look_up(self, message: Homography) -> Registered | None:
         rgb, registration = self._rgb.get(message.header), registration_of(message)

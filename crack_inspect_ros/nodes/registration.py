@@ -139,7 +139,7 @@ class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
     def _save_rig(self, _: Any, response: Any) -> Any:
         tracker = self._registrar and self._registrar.tracker
         with self._learning:
-            rig = tracker.conclude() if tracker else None
+            rig = tracker.conclude() if tracker and tracker.known else None
         path = (
             Path(self.settings.save_rig).expanduser()
             / f"rig-{datetime.now():%Y%m%d-%H%M%S-%f}.yaml"

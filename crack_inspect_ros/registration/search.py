@@ -64,6 +64,7 @@ def solve(sightings: Sequence[Sighting], guess: Array, may_search: bool = True) 
 
 
 def _searched(sightings: Sequence[Sighting], found: list[Array], sweep: Sweep) -> Estimate:
+    found = found or [same_width(sightings[0].rgb.size, sightings[0].thermal.size)]
     best = max((refine(sightings, each, sweep.levels, slack=3) for each in found), key=_SCORE)
     return _loosened(sightings, refine(sightings, best.rgb_from_thermal, LEVELS[2:]))
 
@@ -116,6 +117,8 @@ def _hypotheses(
         field = _scaled(wide_size, wide_scale)
         reach = np.ceil(OFF_CENTRE * np.array(field)).astype(int)
         needed = np.maximum((np.add(field, patch)) / 2 + reach, np.maximum(field, patch))
+        if needed.prod() > 25 * sweep.side_px**2:
+            continue  # the two images' shapes are too unlike for this zoom
         if not 0.8 * canvas[0] < needed[0] <= canvas[0]:  # several zooms share the patches' spectra
             canvas = (
                 cv2.getOptimalDFTSize(int(needed[0]) + 1),

@@ -75,6 +75,7 @@ def huge_png():
         (image(BGR, "bgr8", width=20_000, height=20_000), "100 M"),
         (image(BGR, "hsv"), "'hsv' is unknown"),
         (SimpleNamespace(format="jpeg", data=b"junk"), "not a JPEG"),
+        (SimpleNamespace(format="jpeg", data=cv2.imencode(".jpg", BGR)[1][:-9]), "cut short"),
         (SimpleNamespace(format="png", data=huge_png()), "100 M"),
     ],
 )

@@ -83,3 +83,75 @@ def test_an_engine_that_builds_wrong_is_neither_used_nor_kept(open_engine, tmp_p
 def test_a_cache_that_cannot_be_written_still_works(open_engine, tmp_path):
     (tmp_path / "file").touch()
     assert open_engine(cache=tmp_path / "file" / "cache") == 1
+
+
+class PretendCuda:
+    """CUDA's calls on host memory. It checks their order and their names, and nothing of a GPU."""
+
+    def __init__(self, real):
+        self.real, self.memory, self.recording = real, {}, None
+
+    def __getattr__(self, name):
+        found = getattr(self.real, name)
+        if isinstance(found, type):
+            return found
+        return lambda *arguments: (
+            0,
+            getattr(type(self), f"_{name}", lambda *_: 1)(self, *arguments),
+        )
+
+    def later(self, work):
+        work() if self.recording is None else self.recording.append(work)
+        return True
+
+    def _cudaMalloc(self, count):
+        block = np.zeros(count, np.uint8)
+        self.memory[block.ctypes.data] = block
+        return block.ctypes.data
+
+    def _cudaFree(self, address):
+        del self.memory[address]
+
+    _cudaMallocHost, _cudaFreeHost = _cudaMalloc, _cudaFree
+
+    def _cudaMemcpyAsync(self, target, source, count, *_):
+        self.later(lambda: np.copyto(self.memory[target][:count], self.memory[source]))
+
+    def _cudaStreamBeginCapture(self, *_):
+        self.recording = []
+
+    def _cudaStreamEndCapture(self, _):
+        graph, self.recording = self.recording, None
+        return graph
+
+    def _cudaGraphInstantiate(self, graph, _):
+        return graph
+
+    def _cudaGraphLaunch(self, graph, _):
+        for work in graph:
+            work()
+
+
+def test_the_captured_graph_copies_in_runs_and_copies_out(monkeypatch):
+    engine_run = pytest.importorskip("crack_inspect_ros.inference.engine_run")
+    cuda, addresses = PretendCuda(engine_run.cuda), {}
+
+    def execute():
+        cuda.memory[addresses["probability"]].view(np.float32)[:] = cuda.memory[addresses["fused"]][
+            ::2
+        ]
+
+    context = SimpleNamespace(
+        set_tensor_address=addresses.__setitem__, execute_async_v3=lambda _: cuda.later(execute)
+    )
+    shapes = {"fused": (1, 2, 3, 2), "probability": (1, 2, 3)}
+    plan = SimpleNamespace(create_execution_context=lambda: context, get_tensor_shape=shapes.get)
+    trt = SimpleNamespace(Runtime=lambda _: SimpleNamespace(deserialize_cuda_engine=lambda _: plan))
+    assert hasattr(tensorrt()[0].IExecutionContext, "execute_async_v3")
+    monkeypatch.setattr(engine_run, "cuda", cuda)
+    monkeypatch.setattr(engine_run, "tensorrt", lambda: (trt, None))
+
+    engine = engine_run.Engine(b"")
+    assert engine.infer(np.arange(12).reshape(2, 3, 2)).tolist() == [[0, 2, 4], [6, 8, 10]]
+    engine.close()
+    assert not cuda.memory
