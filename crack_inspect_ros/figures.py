@@ -118,7 +118,9 @@ def _alignment(sighting: Sighting, homography: Array) -> Array:
     y, x = np.indices(size[::-1]) * 8 // size[0]
     squares = np.where(((x + y) % 2 == 0)[..., None], visible, warm)
     edged = visible.copy()
-    edged[cv2.Canny(cv2.GaussianBlur(thermal, (0, 0), 1.5), 25, 55) > 0] = GREEN
+    smooth = cv2.GaussianBlur(thermal, (0, 0), 1.5)
+    strong = float(np.percentile(np.abs(cv2.spatialGradient(smooth)).sum(0), 97))
+    edged[cv2.Canny(smooth, 0.7 * strong, strong) > 0] = GREEN
     outline = project(panel_from_thermal, corners(sighting.thermal.size))
     cv2.polylines(edged, [outline.astype(np.int32)], True, ORANGE, 1, cv2.LINE_AA)
     labels = (

@@ -40,7 +40,7 @@ def main(arguments: Namespace) -> None:
     frames, seen = totals["frames"], totals["frames"] - totals["unusable"]
     if not frames:
         raise InspectError(f"No RGB frame of {source.path} could be read, for the reasons above.")
-    print(f"{frames} frames at {frames / seconds:.1f} a second. Results are in {arguments.out}.")
+    print(f"Frames: {frames}, at {frames / seconds:.1f} a second. Results are in {arguments.out}.")
     if seen:
         print(
             f"Cracks in {totals['with_cracks']} of the {seen} inspected; thermal used in "

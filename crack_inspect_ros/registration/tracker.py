@@ -161,7 +161,11 @@ class Tracker:
             return False
         if lesson.afresh:
             rig = replace(self.start, rgb_from_thermal=lesson.rgb_from_thermal)
-            log.info("%s %s", "A camera has moved." if self.known else "Aligned.", describe(rig))
+            log.info(
+                "%s %s",
+                "Realigned: a camera may have moved." if self.known else "Aligned.",
+                describe(rig),
+            )
             self._parallax.move(-self._parallax.shift_px)
             self._parallax.loosen(2)
             self._scores.clear()
