@@ -35,5 +35,7 @@ def validate(
                 counts[threshold] += count(probability > threshold, sample.label)
         for threshold, total in counts.items():
             scores[threshold][each.name] = total.centreline_f1 if each.coarse else total.miou
-    best = max(THRESHOLDS, key=lambda threshold: float(np.mean(list(scores[threshold].values()))))
+    means = {threshold: np.mean(list(each.values())) for threshold, each in scores.items()}
+    # Of those that are about as good, the lowest: a missed crack is worse than a false one.
+    best = min(each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.005)
     return best, scores[best]
