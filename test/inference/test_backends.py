@@ -2,12 +2,14 @@ import logging
 import subprocess
 import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.fusion.warp import Warp
+from crack_inspect_ros.inference import choice
 from crack_inspect_ros.inference.choice import open_backend
 from crack_inspect_ros.inference.engine_cache import check_reference
 from crack_inspect_ros.inference.model import DEFAULT_MODEL, load_model
@@ -62,15 +64,25 @@ def test_a_mask_has_the_frames_size(backend, fused, shape):
     assert set(np.unique(mask)) <= {0, 255}
 
 
-def test_tiles_leave_no_seams(fused):
+@pytest.mark.parametrize("sizes", [(), ((640, 512),), ((640, 512), (1920, 1088))])
+@pytest.mark.parametrize("shape", [(513, 641), (300, 2900), (1281, 1280)])
+def test_tiles_are_put_back_exactly(sizes, shape):
+    image = np.random.default_rng(0).integers(0, 256, (*shape, 2), np.uint8)
+    backend = SimpleNamespace(sizes=sizes, infer=lambda tile: tile[..., 0].astype(np.float32))
+    assert np.array_equal(segment(backend, image, 127.5) > 0, image[..., 0] > 127)
+
+
+def test_the_smallest_engines_tiles_find_the_same_cracks(fused):
     backend = open_backend(MODEL, Settings(backend="onnxruntime"))
-    whole = segment(backend, fused, 0.5)
-    backend.sizes = ((320, 256),)
-    assert count(segment(backend, fused, 0.5) > 0, whole > 0).crack_iou > 0.93
+    large = np.pad(fused, ((0, 512), (0, 640), (0, 0)), "reflect")
+    whole = segment(backend, large, 0.5)
+    backend.sizes = ((640, 512),)
+    assert count(segment(backend, large, 0.5) > 0, whole > 0).crack_iou > 0.93
 
 
 @pytest.mark.skipif(not no_gpu(), reason="TensorRT works here")
-def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog):
+def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog, monkeypatch):
+    monkeypatch.setattr(choice.log, "propagate", True)  # importing launch turns that off
     with pytest.raises(InspectError, match="tensorrt cannot run"):
         open_backend(MODEL, Settings(backend="tensorrt"))
     with caplog.at_level(logging.INFO, "crack_inspect_ros"):
