@@ -82,7 +82,8 @@ def test_the_smallest_engines_tiles_find_the_same_cracks(fused):
 
 @pytest.mark.skipif(not no_gpu(), reason="TensorRT works here")
 def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog, monkeypatch):
-    monkeypatch.setattr(choice.log, "propagate", True)  # importing launch turns that off
+    # Importing launch stops loggers from propagating to pytest's handler.
+    monkeypatch.setattr(choice.log, "handlers", [caplog.handler])
     with pytest.raises(InspectError, match="tensorrt cannot run"):
         open_backend(MODEL, Settings(backend="tensorrt"))
     with caplog.at_level(logging.INFO, "crack_inspect_ros"):
