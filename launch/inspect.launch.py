@@ -93,6 +93,9 @@ def _actions(context: LaunchContext) -> list[Action]:
             )
         )
     if rviz:
+        get_package_share_directory(
+            "rviz2"
+        )  # if launch found it missing, it would orphan the nodes
         layout = Path(get_package_share_directory(PACKAGE)) / "config" / "inspect.rviz"
         actions.append(
             Node(

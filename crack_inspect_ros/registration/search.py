@@ -9,10 +9,17 @@ from typing import Any
 import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.geometry import Array, Size, centre_of, similarity, translation
+from crack_inspect_ros.frames.geometry import (
+    Array,
+    Size,
+    centre_of,
+    project,
+    similarity,
+    translation,
+)
 from crack_inspect_ros.registration.correlation import cross_spectrum, scores, spectrum, window
 from crack_inspect_ros.registration.quadtree import LEVELS, TRUSTED_SCORE, Estimate, Level, refine
-from crack_inspect_ros.registration.structure import Pyramid, Sighting
+from crack_inspect_ros.registration.structure import Overlap, Pyramid, Sighting
 
 MOST_ZOOM = 2.6
 OFF_CENTRE = 0.3
@@ -72,6 +79,12 @@ def _searched(sightings: Sequence[Sighting], found: list[Array], sweep: Sweep) -
 def _loosened(sightings: Sequence[Sighting], estimate: Estimate) -> Estimate:
     """Cameras that are angled apart need more perspective than `refine` grants unasked."""
     looser = estimate
+    if 0.6 * TRUSTED_SCORE < estimate.score < 2 * TRUSTED_SCORE:  # perhaps only a part fits
+        starts = _angled_apart(sightings[0], estimate.rgb_from_thermal)
+        looser = max(
+            [estimate, *(refine(sightings, each, WIDE_LEVELS, slack=3) for each in starts)],
+            key=_SCORE,
+        )
     while looser.score > 0.6 * TRUSTED_SCORE:
         attempt = refine(sightings, looser.rgb_from_thermal, WIDE_LEVELS, slack=8)
         if attempt.score < 1.04 * looser.score:
@@ -80,6 +93,19 @@ def _loosened(sightings: Sequence[Sighting], estimate: Estimate) -> Estimate:
     if looser.score < 1.2 * estimate.score:  # more freedom always fits a little better
         return estimate
     return max(looser, refine(sightings, looser.rgb_from_thermal, LEVELS[3:], slack=2), key=_SCORE)
+
+
+def _angled_apart(sighting: Sighting, rig: Array) -> Iterator[Array]:
+    """With the keystone that it would have if a turn, not a shift, had parted the two centres."""
+    width = sighting.rgb.size[0]
+    apart = project(rig, centre_of(sighting.thermal.size)[None])[0] - centre_of(sighting.rgb.size)
+    if np.hypot(*apart) < 0.08 * width:
+        return
+    overlap = Overlap.of(sighting, rig, 100)
+    middle = project(rig @ np.linalg.inv(overlap.from_thermal), centre_of(overlap.size)[None])[0]
+    for focal_px in (0.8 * width, 1.3 * width):
+        keystone = np.vstack([np.eye(2, 3), (*(-apart / focal_px**2), 1)])
+        yield translation(middle) @ keystone @ translation(-middle) @ rig
 
 
 def _candidates(sightings: Sequence[Sighting], sweep: Sweep) -> list[Array]:

@@ -90,3 +90,14 @@ def test_the_published_method_is_not_trusted_when_it_is_wrong(flight):
         < 2
     )
     assert register(rgb, thermal, "paper").status is Status.UNCALIBRATED
+
+
+@pytest.mark.parametrize(
+    ("seed", "zoom", "roll_deg", "turn"), [(523, 1, 0, 0.18), (521, 0.4, 10, 0.257)]
+)
+def test_cameras_angled_apart_fit_over_the_whole_view(seed, zoom, roll_deg, turn):
+    flight = Flight(Scenario(seed=seed, thermal_zoom=zoom, thermal_roll_deg=roll_deg))
+    flight._thermal_turn = flight._thermal_turn @ cv2.Rodrigues(np.array([0, turn, 0]))[0]
+    found, truth = register(flight.rgb(1), flight.thermal(1)), flight.rgb_from_thermal(1, 1)
+    assert found.status is Status.MEASURED
+    assert distance_px(found.rgb_from_thermal @ np.linalg.inv(truth), np.eye(3), (640, 512)) < 4
