@@ -93,9 +93,8 @@ def _actions(context: LaunchContext) -> list[Action]:
             )
         )
     if rviz:
-        get_package_share_directory(
-            "rviz2"
-        )  # if launch found it missing, it would orphan the nodes
+        # Raises now. If launch found it missing later, it would leave the nodes running.
+        get_package_share_directory("rviz2")
         layout = Path(get_package_share_directory(PACKAGE)) / "config" / "inspect.rviz"
         actions.append(
             Node(

@@ -35,6 +35,14 @@ def window(surface: Array, shift: Array | int, radius: Array | int) -> Array:
     return rows.take(np.arange(left, right), 1, mode="wrap")
 
 
+def best_elsewhere(surface: Array, shift: Array | int, radius: int) -> float:
+    """The highest score outside that `window`, and at least 0."""
+    x, y = np.zeros(2, int) + radius - shift
+    others = np.roll(surface, (y, x), (0, 1))
+    others[: 2 * radius + 1, : 2 * radius + 1] = 0
+    return float(others.max())
+
+
 @dataclass(frozen=True)
 class Peaks:
     heights: Array

@@ -9,6 +9,7 @@ import numpy as np
 from crack_inspect_ros.frames.geometry import Array, cell_centres, project, translation
 from crack_inspect_ros.registration.correlation import (
     Peaks,
+    best_elsewhere,
     cross_spectrum,
     find_peaks,
     scores,
@@ -96,11 +97,8 @@ def refine(
     misses = ((project(rig, last.in_thermal) - last.in_rgb) ** 2).sum(1)
     residual_px = np.sqrt((misses * last.weights).sum() / (last.weights.sum() + 1e-12))
     surface = _whole_scores(sightings, rig)
-    others = np.roll(surface, (6, 6), (0, 1))
-    others[:13, :13] = 0
-    return Estimate(
-        rig / rig[2, 2], float(surface[0, 0]), float(others.max()), float(residual_px), matches
-    )
+    score, rival = float(surface[0, 0]), best_elsewhere(surface, 0, 6)
+    return Estimate(rig / rig[2, 2], score, rival, float(residual_px), matches)
 
 
 def agreement(sightings: Sequence[Sighting], rig: Array) -> float:

@@ -7,6 +7,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.geometry import Array, centre_of, project, size_of
 from crack_inspect_ros.registration.correlation import (
+    best_elsewhere,
     cross_spectrum,
     find_peaks,
     scores,
@@ -77,7 +78,6 @@ def _where_to_look(surface: Array) -> Array:
     if surface.max() < max(TRUSTED_SCORE, 1.3 * window(surface, here, NEAR_PX).max()):
         return here
     top = np.array(cv2.minMaxLoc(surface)[3])
-    others = np.roll(surface, NEAR_PX - top[::-1], (0, 1))
-    others[: 2 * NEAR_PX + 1, : 2 * NEAR_PX + 1] = 0
+    stands_out = surface.max() > 1.3 * best_elsewhere(surface, top, NEAR_PX)
     half = np.array(size_of(surface)) // 2
-    return (top + half) % size_of(surface) - half if surface.max() > 1.3 * others.max() else here
+    return (top + half) % size_of(surface) - half if stands_out else here
