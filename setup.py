@@ -26,6 +26,8 @@ setup(
         "scikit-image>=0.18",
         "tqdm>=4.60",
     ],
-    extras_require={"train": ["torch>=2.6", "safetensors>=0.4"]},
+    extras_require={
+        "train": ["torch>=2.9", "safetensors>=0.4", "lightning>=2.6", "matplotlib>=3.6"]
+    },
     entry_points={"console_scripts": ["crack-inspect = crack_inspect_ros.cli.__main__:main"]},
 )

@@ -27,7 +27,7 @@ def rig_picture(rig: Rig, sightings: Sequence[Sighting]) -> Array:
         max(part, key=lambda each: agreement([each], rig.rgb_from_thermal)) for part in parts
     ]
     rows = [_alignment(each, each.offset @ rig.rgb_from_thermal) for each in clearest]
-    return _page(describe(rig), rows)
+    return page(describe(rig), rows)
 
 
 def explain_adaptive(rgb: Frame, sighting: Sighting, estimate: Estimate) -> Array:
@@ -74,7 +74,7 @@ def _explanation(
     depths: Iterable[tuple[str, Array, Array, Array]],
 ) -> Array:
     """Each depth's matches on the raw pair and on the brightened one, as the paper shows them."""
-    size = _panel_size(rgb.size)
+    size = panel_size(rgb.size)
     visible, thermal = (
         sighting.rgb.at_least(PANEL_PX),
         stretched(sighting.thermal.at_least(PANEL_PX)),
@@ -84,7 +84,7 @@ def _explanation(
     labelled = zip(
         (raw, thermal, *maps), ("RGB", "thermal", "RGB structure", "thermal structure"), strict=True
     )
-    rows = [np.hstack([_panel(image, size, label) for image, label in labelled])]
+    rows = [np.hstack([panel(image, size, label) for image, label in labelled])]
     for label, in_rgb, in_thermal, weights in depths:
         shown = np.flatnonzero(weights > 0.05 * weights.max(initial=0))
         label += f", matched: {len(shown)}"
@@ -95,7 +95,7 @@ def _explanation(
         )
         halves = []
         for image, text in ((raw, label), (bright, "brightened")):
-            half = np.hstack([_panel(image, size, text), _panel(thermal, size, "")])
+            half = np.hstack([panel(image, size, text), panel(thermal, size, "")])
             for start, end in zip(
                 starts.astype(int).tolist(), ends.astype(int).tolist(), strict=True
             ):
@@ -104,17 +104,17 @@ def _explanation(
                     cv2.circle(half, point, 3, ORANGE, -1, cv2.LINE_AA)
             halves.append(half)
         rows.append(np.hstack(halves))
-    return _page(title, [*rows, _alignment(sighting, homography)])
+    return page(title, [*rows, _alignment(sighting, homography)])
 
 
 def _alignment(sighting: Sighting, homography: Array) -> Array:
-    size = _panel_size(sighting.rgb.size)
+    size = panel_size(sighting.rgb.size)
     panel_from_thermal = resizing(sighting.rgb.size, size) @ homography
     level = sighting.thermal.at_least(320)
     matrix = panel_from_thermal @ resizing(size_of(level), sighting.thermal.size)
     thermal = cv2.warpPerspective(thermal_contrast(level), matrix, size, borderValue=(128,))
-    visible = _panel(_gamma(sighting.rgb.at_least(PANEL_PX)), size, "")
-    warm = _panel(cv2.applyColorMap(thermal, cv2.COLORMAP_INFERNO), size, "")
+    visible = panel(_gamma(sighting.rgb.at_least(PANEL_PX)), size, "")
+    warm = panel(cv2.applyColorMap(thermal, cv2.COLORMAP_INFERNO), size, "")
     y, x = np.indices(size[::-1]) * 8 // size[0]
     squares = np.where(((x + y) % 2 == 0)[..., None], visible, warm)
     edged = visible.copy()
@@ -131,22 +131,22 @@ def _alignment(sighting: Sighting, homography: Array) -> Array:
     )
     return np.hstack(
         [
-            _panel(each, size, text)
+            panel(each, size, text)
             for each, text in zip((visible, warm, squares, edged), labels, strict=True)
         ]
     )
 
 
-def _panel_size(size: Size) -> Size:
+def panel_size(size: Size) -> Size:
     return PANEL_PX, max(round(PANEL_PX * size[1] / size[0]), 32)
 
 
-def _panel(image: Array, size: Size, label: str) -> Array:
-    panel = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    panel = cv2.cvtColor(panel, cv2.COLOR_GRAY2BGR) if panel.ndim == 2 else panel
+def panel(image: Array, size: Size, label: str) -> Array:
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    small = cv2.cvtColor(small, cv2.COLOR_GRAY2BGR) if small.ndim == 2 else small
     if label:
-        caption(panel, label)
-    return panel
+        caption(small, label)
+    return small
 
 
 def _gamma(grey: Array) -> Array:
@@ -163,7 +163,7 @@ def _coloured(structure: Array) -> Array:
     return cv2.cvtColor(hsv.astype(np.uint8), cv2.COLOR_HSV2BGR)
 
 
-def _page(title: str, rows: list[Array]) -> Array:
+def page(title: str, rows: list[Array]) -> Array:
     heading = np.zeros((44, 4 * PANEL_PX, 3), np.uint8)
     cv2.putText(
         heading, title, (10, 30), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255, 255, 255), 1, cv2.LINE_AA

@@ -31,6 +31,17 @@ class Architecture:
     gate_per_channel: bool = True
     haar_stem: bool = False
     """Work on the input's Haar bands: a quarter of the pixels, and twice the receptive field."""
+    context: int = 0
+    """Dilated convolutions after the last stage, where reach is cheap."""
+    wavelets: bool = True
+    """Without, DWFD gives way to max pooling."""
+    guidance: bool = True
+    """Without, CFGM merges the two bands ungated."""
+
+
+def centred(fused: Tensor) -> Tensor:
+    """N×H×W×C uint8 to N×C×H×W around zero."""
+    return (fused.float().permute(0, 3, 1, 2) - 128) * (1 / 32)
 
 
 def haar(x: Tensor) -> Tensor:
@@ -40,8 +51,8 @@ def haar(x: Tensor) -> Tensor:
     return functional.conv2d(x, weight.to(x), stride=2)
 
 
-def conv_bn_relu(inputs: int, outputs: int) -> nn.Sequential:
-    conv = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+def conv_bn_relu(inputs: int, outputs: int, dilation: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, 3, padding=dilation, dilation=dilation, bias=False)
     return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 
@@ -80,12 +91,35 @@ class CFGM(nn.Module):
         return merged
 
 
+class Pooling(nn.Module):
+    """The ablation of DWFD. CFGM still needs two inputs, so the second is a mix of the first."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.mix = nn.Conv2d(width, width, 1)
+
+    def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
+        pooled = functional.max_pool2d(x, 2)
+        return pooled, self.mix(pooled)
+
+
+class Ungated(nn.Module):
+    """The ablation of CFGM."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.merge = nn.Conv2d(2 * width, width, 3, padding=1)
+
+    def forward(self, low: Tensor, high: Tensor) -> Tensor:
+        return self.merge(torch.cat([low, high], 1))
+
+
 class Stage(nn.Module):
-    def __init__(self, inputs: int, width: int, gate_per_channel: bool) -> None:
+    def __init__(self, inputs: int, width: int, design: Architecture) -> None:
         super().__init__()
         self.conv = conv_bn_relu(inputs, width)
-        self.dwfd = DWFD(width)
-        self.cfgm = CFGM(width, gate_per_channel)
+        self.dwfd = DWFD(width) if design.wavelets else Pooling(width)
+        self.cfgm = CFGM(width, design.gate_per_channel) if design.guidance else Ungated(width)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
         """The features before halving the resolution, and the stage's output."""
@@ -102,8 +136,11 @@ class LFDTNet(nn.Module):
         widths = architecture.widths
         bands = 4 if architecture.haar_stem else 1
         self.encoder = nn.ModuleList(
-            Stage(inputs, width, architecture.gate_per_channel)
+            Stage(inputs, width, architecture)
             for inputs, width in zip((bands * architecture.channels, *widths), widths, strict=False)
+        )
+        self.context = nn.ModuleList(
+            conv_bn_relu(widths[-1], widths[-1], 1 + index) for index in range(architecture.context)
         )
         self.decoder = nn.ModuleList(
             conv_bn_relu(widths[level + 1] + widths[level], widths[level]) for level in (2, 1, 0)
@@ -112,13 +149,15 @@ class LFDTNet(nn.Module):
         self.head = nn.Conv2d(widths[0], bands, 1)
 
     def forward(self, fused: Tensor) -> Tensor:
-        x = (fused.float().permute(0, 3, 1, 2) - 128) * (1 / 32)
+        x = centred(fused)
         if self.architecture.haar_stem:
             x = haar(x)
         stages = []
         for stage in self.encoder:
             features, x = stage(x)
             stages.append((features, x))
+        for block in self.context:
+            x = x + block(x)
         for block, (_, skip) in zip(self.decoder, stages[-2::-1], strict=True):
             x = block(torch.cat([doubled(x), skip], 1))
         if self.architecture.haar_stem:

@@ -35,9 +35,9 @@ def brightened(frame: Frame) -> Array:
     return cv2.cvtColor(picture, cv2.COLOR_GRAY2BGR) if picture.ndim == 2 else picture
 
 
-def caption(picture: Array, text: str) -> None:
+def caption(picture: Array, text: str, scale: float | None = None) -> None:
     """Write on a dark band along the top."""
-    scale = max(picture.shape[1] / 900, 0.55)
+    scale = scale or max(picture.shape[1] / 900, 0.55)
     picture[: round(40 * scale)] //= 4
     origin, thickness = (round(10 * scale), round(29 * scale)), max(round(1.5 * scale), 1)
     white = (255, 255, 255)

@@ -39,12 +39,12 @@ class Pipeline:
         self.segmenter = Segmenter(self.model, self.settings)
 
     def run(self, source: Source) -> Iterator[Result]:
-        return (self._finish(*each) for each in self.registrar.run(source))
+        return (self.finish(*each) for each in self.registrar.run(source))
 
     def process(self, pair: Pair) -> Result:
-        return self._finish(pair, self.registrar.register(pair))
+        return self.finish(pair, self.registrar.register(pair))
 
-    def _finish(self, pair: Pair, registration: Registration | None) -> Result:
+    def finish(self, pair: Pair, registration: Registration | None) -> Result:
         fused = fuse(self.model.fusion, pair, registration)
         return Result(pair, registration, fused, self.segmenter.mask(fused))
 

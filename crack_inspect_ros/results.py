@@ -8,7 +8,10 @@ from typing import Any
 import cv2
 
 from crack_inspect_ros.frames.files import new_folder, write_image
-from crack_inspect_ros.overlay import draw_overlay
+from crack_inspect_ros.frames.labelme import write_labelme
+from crack_inspect_ros.frames.originals import SUFFIX, write_originals
+from crack_inspect_ros.fusion.fused import placed
+from crack_inspect_ros.overlay import brightened, draw_overlay
 from crack_inspect_ros.pipeline import Result
 from crack_inspect_ros.registration.result import Registration, Status
 from crack_inspect_ros.version import VERSION
@@ -19,11 +22,15 @@ RESULTS_FORMAT = 1
 class ResultsFolder:
     """A frame's line goes into frames.jsonl after its pictures, so every line has its files."""
 
-    def __init__(self, path: Path, overlay_opacity: float, about: dict[str, Any]) -> None:
+    def __init__(
+        self, path: Path, overlay_opacity: float, about: dict[str, Any], labelme_every: int = 0
+    ) -> None:
         new_folder(path)
         (path / "masks").mkdir()
         (path / "overlays").mkdir()
-        self.path = path
+        if labelme_every:
+            (path / "labelme").mkdir()
+        self.path, self._labelme_every = path, labelme_every
         self.totals: Counter[str] = Counter(
             frames=0, with_cracks=0, unusable=0, with_thermal=0, thermal_only=0
         )
@@ -39,6 +46,16 @@ class ResultsFolder:
         write_image(self.path / "masks" / f"{name}.png", result.mask)
         overlay = draw_overlay(pair.rgb, result.fused, result.mask, self._opacity)
         write_image(self.path / "overlays" / f"{name}.jpg", overlay)
+        # A frame that shows nothing would become a label that says "sound".
+        if (
+            self._labelme_every
+            and self.totals["frames"] % self._labelme_every == 0
+            and pair.rgb.has_signal
+        ):
+            stem = self.path / "labelme" / name
+            write_originals(Path(f"{stem}{SUFFIX}"), placed(pair, registration))
+            write_labelme(Path(f"{stem}.json"), brightened(pair.rgb), result.mask)
+            self.totals.update(labelme=1)
         crack_pixels = cv2.countNonZero(result.mask)
         line = {
             "name": name,

@@ -52,7 +52,10 @@ class Settings:
     """Checked on creation. `Settings.of({"sync.policy": "exact"})` takes the users' names."""
 
     model: str = _setting(
-        "model", "", "The ONNX model, which also selects the fusion. Empty for the shipped one."
+        "model",
+        "",
+        "The ONNX model, which also selects the fusion. Empty for the default one; simulated for "
+        "the one that allows commercial use.",
     )
     sync_policy: str = _setting(
         "sync.policy",

@@ -4,7 +4,7 @@ from torch.nn import functional
 
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.train import build_network
-from crack_inspect_ros.lfdt_net import CFGM, DWFD, HAAR, haar
+from crack_inspect_ros.lfdt_net import CFGM, DWFD, HAAR, haar, load_weights, save_weights
 
 
 @pytest.fixture
@@ -35,7 +35,7 @@ def test_cfgm_sharpens_with_the_denoised_high_band(x):
 
 
 def test_the_paper_preset_has_the_published_layers():
-    network = build_network(Recipe(preset="paper", fusion="paper"))
+    network = build_network(Recipe(network="paper", fusion="paper"))
     assert [stage.conv[0].out_channels for stage in network.encoder] == [64, 128, 256, 512]
     assert [block[0].out_channels for block in network.decoder] == [256, 128, 64]
     assert round(sum(each.numel() for each in network.parameters()) / 1e6, 1) == 11.2
@@ -43,6 +43,17 @@ def test_the_paper_preset_has_the_published_layers():
 
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_any_width_gives_logits_of_the_input_size(preset):
-    network = build_network(Recipe(preset=preset, width=4))
+    network = build_network(Recipe(network=preset, width=4))
     assert network.architecture.widths[0] == 4
     assert network(torch.zeros(2, 64, 96, 2, dtype=torch.uint8)).shape == (2, 1, 64, 96)
+
+
+@pytest.mark.parametrize("wavelets", [False, True])
+@pytest.mark.parametrize("guidance", [False, True])
+def test_each_ablation_has_just_its_parts_and_is_stored(wavelets, guidance, tmp_path):
+    built = build_network(Recipe(network="paper", width=2), wavelets=wavelets, guidance=guidance)
+    save_weights(built, tmp_path / "weights.safetensors")
+    network = load_weights(tmp_path / "weights.safetensors")[0]
+    kinds = {type(each) for each in network.modules()}
+    assert (DWFD in kinds, CFGM in kinds) == (wavelets, guidance)
+    assert network(torch.zeros(1, 32, 32, 2, dtype=torch.uint8)).shape == (1, 1, 32, 32)

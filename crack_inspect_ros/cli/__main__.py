@@ -8,6 +8,8 @@ import sys
 from crack_inspect_ros.cli.arguments import parser
 from crack_inspect_ros.errors import InspectError, exit_status
 
+TRAINING_NEEDS = ("torch", "safetensors", "lightning", "matplotlib")
+
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
@@ -19,7 +21,7 @@ def main(argv: list[str] | None = None) -> int:
         try:
             module = importlib.import_module(f"crack_inspect_ros.cli.{arguments.command}")
         except ModuleNotFoundError as error:
-            wanted = "'.[train]'" if error.name in ("torch", "safetensors") else error.name
+            wanted = "'.[train]'" if error.name in TRAINING_NEEDS else error.name
             raise InspectError(
                 f"`{arguments.command}` needs {error.name}. In the checkout: pip install {wanted}"
             ) from error

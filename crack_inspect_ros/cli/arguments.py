@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from crack_inspect_ros.learning.recipe import PRESETS, Recipe
+from crack_inspect_ros.learning.recipe import NETWORKS, PRESETS, Recipe
 from crack_inspect_ros.settings import SPECS
-from crack_inspect_ros.simulation.scenario import Scenario
+from crack_inspect_ros.simulation.scenario import SURFACES, Scenario
 from crack_inspect_ros.version import VERSION
 
 
@@ -42,6 +42,15 @@ def _run(command: ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
     )
     _segmenting(command)
+    command.add_argument(
+        "--labelme", action="store_true", help="also write LabelMe files, to correct and train on"
+    )
+    command.add_argument(
+        "--labelme-every",
+        type=_within(int, 1, 10**9),
+        metavar="N",
+        help="write them for one frame in N",
+    )
 
 
 def _calibrate(command: ArgumentParser) -> None:
@@ -60,7 +69,7 @@ def _calibrate(command: ArgumentParser) -> None:
 
 
 def _explain(command: ArgumentParser) -> None:
-    """Draw how one pair is registered: structure maps, and the matches at each depth."""
+    """Draw how one pair is registered or, with --score-cam, what the network looks at."""
     _source(command)
     command.add_argument(
         "--out", type=Path, default=Path("explain.png"), metavar="FILE", help="(explain.png)"
@@ -69,6 +78,10 @@ def _explain(command: ArgumentParser) -> None:
         "--frame", metavar="NAME", help="a file's stem or a stamp in ns (the first pair)"
     )
     command.add_argument("--method", choices=("adaptive", "paper"), help="(registration.method)")
+    command.add_argument(
+        "--score-cam", action="store_true", help="at the deepest encoder layer; needs torch"
+    )
+    command.add_argument("--model", metavar="FILE", help="for --score-cam (default)")
 
 
 def _simulate(command: ArgumentParser) -> None:
@@ -77,6 +90,7 @@ def _simulate(command: ArgumentParser) -> None:
         "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
     )
     command.add_argument("--format", choices=("bag", "folder"), default="bag", help="(bag)")
+    command.add_argument("--surface", choices=SURFACES, help="(concrete)")
     command.add_argument(
         "--frames", type=_within(int, 1, 10**6), default=150, help="RGB frames (150)"
     )
@@ -98,17 +112,17 @@ def _simulate(command: ArgumentParser) -> None:
 
 
 def _train(command: ArgumentParser) -> None:
-    """Train LFDT-Net. The same command again resumes it."""
+    """Fine-tune the shipped model on your labels, or train afresh. Run it again to resume."""
     command.add_argument(
         "data",
         nargs="*",
         metavar="SET",
-        help="a folder of train/ and val/, each with rgb/, mask/ and perhaps thermal/",
+        help="a folder of LabelMe files, or with rgb/, mask/ and perhaps thermal/; it is split "
+        "7:2:1 unless it has those under train/ and val/",
     )
     command.add_argument(
         "--coarse",
         action="append",
-        default=[],
         metavar="SET",
         help="a set whose labels are wider than its cracks",
     )
@@ -117,17 +131,23 @@ def _train(command: ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="DIR",
-        help="for the checkpoint and best.safetensors",
+        help="for the checkpoint, the curves and best.safetensors",
+    )
+    _label(command)
+    command.add_argument("--rig", metavar="FILE", help="from calibrate (learnt from the set)")
+    command.add_argument(
+        "--preset",
+        choices=PRESETS,
+        default="default",
+        help="fine-tune (default), train afresh, or follow the published recipe",
     )
     command.add_argument(
-        "--preset", choices=PRESETS, default=Recipe.preset, help="the network (default)"
+        "--start",
+        metavar="MODEL",
+        help="default, simulated (which allows commercial use), a model of yours, or random",
     )
-    command.add_argument(
-        "--fusion",
-        choices=("channels", "paper"),
-        default=Recipe.fusion,
-        help="its input (channels)",
-    )
+    command.add_argument("--network", choices=NETWORKS, help="the layers, when training afresh")
+    command.add_argument("--fusion", choices=("channels", "paper"), help="their input")
     command.add_argument(
         "--compile", action="store_true", help="about twice as fast; needs a C++ compiler"
     )
@@ -136,12 +156,15 @@ def _train(command: ArgumentParser) -> None:
         Recipe(),
         width=(_within(int, 2, 256), "the first stage's channels; the others scale with it"),
         simulated=(_within(int, 0, 10_000), "simulated frames to add"),
-        steps=(_within(int, 1, 10**8), "batches to learn from"),
-        batch=(_within(int, 1, 1024), "crops in each"),
+        steps=(_within(int, 1, 10**7), "batches to learn from"),
+        epochs=(_within(int, 1, 10**4), "or this many crops of each image"),
+        batch=(_within(int, 1, 1024), "crops in a batch, on each GPU"),
         crop=(_crop, "their side, a multiple of 32"),
         learning_rate=(_within(float, 1e-7, 1), "at its peak"),
+        topology=(_within(float, 0, 10), "the weight of the loss's topological term"),
         seed=(_within(int, 0, 2**32), "for the weights and the crops"),
     )
+    command.epilog = "The values in brackets are those of the default preset."
 
 
 def _export(command: ArgumentParser) -> None:
@@ -151,11 +174,34 @@ def _export(command: ArgumentParser) -> None:
 
 
 def _evaluate(command: ArgumentParser) -> None:
-    """Score the masks that run would write against those in each SOURCE's mask/."""
+    """Score the masks that run would write against each SOURCE's mask/ or LabelMe files."""
     _source(command, "+")
     _segmenting(command)
+    _label(command)
+    command.add_argument(
+        "--out",
+        type=Path,
+        metavar="DIR",
+        help="for scores.json and a contact sheet of the worst frames",
+    )
+    command.add_argument(
+        "--test-of",
+        type=Path,
+        metavar="DIR",
+        help="score only the frames that this training run held out",
+    )
     command.add_argument(
         "--only", default="*", metavar="PATTERN", help="the frames to score, such as 'dark_*'"
+    )
+
+
+def _label(command: ArgumentParser) -> None:
+    command.add_argument(
+        "--label",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="a LabelMe label that means crack (crack); shapes with others are then ignored",
     )
 
 
@@ -186,7 +232,9 @@ def _segmenting(command: ArgumentParser) -> None:
         help="the folder holds one rig's frames in order, not unrelated stills",
     )
     command.add_argument("--rig", metavar="FILE", help="from calibrate")
-    command.add_argument("--model", metavar="FILE", help="from export (the shipped model)")
+    command.add_argument(
+        "--model", metavar="FILE", help="from export, or default or simulated (default)"
+    )
 
 
 def _fields(
@@ -196,7 +244,7 @@ def _fields(
         default = getattr(defaults, name)
         shown = "x".join(map(str, default)) if isinstance(default, tuple) else default
         flag, text = "--" + name.replace("_", "-"), text if default is None else f"{text} ({shown})"
-        command.add_argument(flag, type=kind, default=default, metavar="X", help=text)
+        command.add_argument(flag, type=kind, metavar="X", help=text)
 
 
 def _within(kind: type, low: float, high: float) -> Callable[[str], Any]:

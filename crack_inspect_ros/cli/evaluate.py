@@ -1,37 +1,86 @@
 """`crack-inspect evaluate`."""
 
+import json
 from argparse import Namespace
 from contextlib import closing
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
 from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.files import new_folder, write_image
 from crack_inspect_ros.frames.labels import Labels
+from crack_inspect_ros.learning.contact_sheet import ContactSheet
 from crack_inspect_ros.learning.metrics import Counts, count
+from crack_inspect_ros.learning.split import held_out
 from crack_inspect_ros.pipeline import Pipeline
+
+SCORES_FORMAT = 1
+COLUMNS = {
+    "frames": ("frames", "d"),
+    "miou": ("mIoU", ".3f"),
+    "crack_iou": ("crack IoU", ".3f"),
+    "centreline_f1": ("centreline F1", ".3f"),
+    "mpa": ("mPA", ".3f"),
+    "f1": ("F1", ".3f"),
+    "breaks_per_crack": ("breaks/crack", ".2f"),
+    "sound_frames": ("sound frames", "d"),
+    "sound_frames_marked": ("false alarms", "d"),
+    "sound_share_marked": ("their pixels marked", ".3%"),
+}
 
 
 def main(arguments: Namespace) -> None:
-    rows = [(path, *_score(arguments, path)) for path in arguments.source]
-    print("frames   mIoU  crack IoU  centreline F1  source")
-    for path, frames, counts in rows:
-        print(
-            f"{frames:6}  {counts.miou:.3f}  {counts.crack_iou:9.3f}  {counts.centreline_f1:13.3f} "
-            f" {path}"
+    if arguments.out:
+        new_folder(arguments.out)
+    sheet = ContactSheet()
+    rows = [_score(arguments, path, sheet) for path in arguments.source]
+    print(*(f"{title:>5}" for title, _ in COLUMNS.values()), "source", sep="  ")
+    for row in rows:
+        cells = (
+            ("-" if row[key] is None else format(row[key], style)).rjust(max(len(title), 5))
+            for key, (title, style) in COLUMNS.items()
         )
+        print(*cells, row["source"], sep="  ")
+    for row in rows:
+        if row["not_inspected"]:
+            print(
+                f"NOT INSPECTED in {row['source']}, with any cracks counted as missed: "
+                f"{row['not_inspected']}"
+            )
+        if row["unreadable"]:
+            print(f"NOT SCORED in {row['source']}, unreadable: {row['unreadable']}")
+    if not arguments.out:
+        print("Add --out DIR for a contact sheet of the worst frames.")
+        return
+    scores = json.dumps({"format": SCORES_FORMAT, "sources": rows}, indent=2)
+    (arguments.out / "scores.json").write_text(scores + "\n", encoding="utf-8")
+    write_image(arguments.out / "worst.jpg", sheet.picture())
+    print(f"The worst frames are in {arguments.out / 'worst.jpg'}.")
 
 
-def _score(arguments: Namespace, path: Path) -> tuple[int, Counts]:
+def _score(arguments: Namespace, path: Path, sheet: ContactSheet) -> dict[str, Any]:
     settings = settings_of(arguments)
-    source, labels = source_of(arguments, path, settings), Labels(path)
-    frames, total = 0, Counts()
+    source, labels = source_of(arguments, path, settings), Labels(path, arguments.label)
+    tested = held_out(arguments.test_of, path) if arguments.test_of else None
+    total, read, blind = Counts(), 0, 0
     with closing(Pipeline(settings, source.sequence)) as pipeline:
         for result in with_progress(pipeline.run(source), source.length):
-            pair = result.pair
-            if fnmatchcase(pair.name, arguments.only):
-                total += count(result.mask > 0, labels.read(pair.name, pair.rgb.size))
-                frames += 1
-    if not frames:
-        raise InspectError(f"No frame of {path} has a name like {arguments.only!r}. Check --only.")
-    return frames, total
+            name, read = result.pair.name, read + 1
+            if fnmatchcase(name, arguments.only) and (tested is None or name in tested):
+                label = labels.read(name, result.pair.rgb.size).mask
+                blind += not result.cameras
+                if result.cameras or label.any():  # a blind camera earns nothing on a sound wall
+                    total += (counts := count(result.mask > 0, label))
+                    sheet.offer(result, label, counts)
+    if not total.frames:
+        cause = "shows anything" if blind else f"has a name like {arguments.only!r}. Check --only"
+        raise InspectError(f"No frame of {path} {cause}.")
+    scores = {key: getattr(total, key) for key in COLUMNS}
+    return {
+        "source": str(path),
+        **scores,
+        "not_inspected": blind,
+        "unreadable": source.length - read,
+    }

@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from dataclasses import fields
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
@@ -33,9 +34,20 @@ def settings_of(arguments: Namespace) -> Settings:
     return Settings.of(values)
 
 
+def given_for(kind: type, arguments: Namespace) -> dict[str, Any]:
+    """The options that were given and are fields of a dataclass."""
+    return {
+        each.name: tuple(value) if isinstance(value, list) else value
+        for each in fields(kind)
+        if (value := getattr(arguments, each.name, None)) not in (None, [])
+    }
+
+
 def source_of(arguments: Namespace, path: Path, settings: Settings) -> Source:
     topics = Topics(arguments.rgb, arguments.thermal, arguments.range)
-    return Source(path, settings, getattr(arguments, "sequence", True), topics)
+    return Source(
+        path, settings, getattr(arguments, "sequence", arguments.command == "calibrate"), topics
+    )
 
 
 def with_progress(frames: Iterable[T], total: int) -> Iterator[T]:

@@ -28,7 +28,8 @@ def main(arguments: Namespace) -> None:
             "backend": pipeline.segmenter.backend.name,
             "settings": settings.by_key(),
         }
-        folder = ResultsFolder(arguments.out, settings.overlay_opacity, about)
+        every = arguments.labelme_every or int(arguments.labelme)
+        folder = ResultsFolder(arguments.out, settings.overlay_opacity, about, every)
         started, complete = time.perf_counter(), False
         try:
             _write(with_progress(pipeline.run(source), source.length), folder)
@@ -45,6 +46,10 @@ def main(arguments: Namespace) -> None:
         print(
             f"Cracks in {totals['with_cracks']} of the {seen} inspected; thermal used in "
             f"{totals['with_thermal']}."
+        )
+    if every:
+        print(
+            f"Model-labelled frames to correct in {arguments.out / 'labelme'}: {totals['labelme']}"
         )
     if totals["thermal_only"]:
         print(f"Frames seen by thermal alone, which misses many cracks: {totals['thermal_only']}")

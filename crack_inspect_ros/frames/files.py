@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 import cv2
@@ -50,15 +51,15 @@ def write_image(path: Path, pixels: Array) -> None:
     path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
 
 
-def image_files(folder: Path) -> list[Path]:
-    """A folder's images in natural order (2 before 10). Empty if there is no such folder."""
+def listed(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
+    """A folder's images, or other files, in natural order (2 before 10). It need not exist."""
 
     def natural(path: Path) -> list[str | int]:
         parts = re.split(r"([0-9]+)", path.name)
         return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
     found = (path for path in folder.glob("*") if not path.name.startswith("."))
-    return sorted((p for p in sorted(found) if p.suffix.lower() in SUFFIXES), key=natural)
+    return sorted((p for p in sorted(found) if p.suffix.lower() in suffixes), key=natural)
 
 
 def new_folder(path: Path) -> None:

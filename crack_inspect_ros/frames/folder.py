@@ -1,24 +1,39 @@
-"""Folders of images: rgb/, and optionally thermal/, whose files pair by stem."""
+"""Folders of images: rgb/ or LabelMe files, and optionally thermal/, whose files pair by stem."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
-from crack_inspect_ros.frames.files import image_files, read_image
+from crack_inspect_ros.frames import originals
+from crack_inspect_ros.frames.files import listed, read_image
 from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.labelme import LabelMe
 from crack_inspect_ros.frames.yaml_files import lens_from_calibration, read_yaml
 
 
 @dataclass(frozen=True)
 class FileSet:
     rgb: Path
+    """An image, or the LabelMe file that names or holds one."""
     thermal: Path | None
+
+
+def holds_images(path: Path) -> bool:
+    """As opposed to a bag, which may have JSON files beside it too."""
+    return (path / "rgb").is_dir() or bool(
+        _labelme_files(path) and not listed(path, {".db3", ".mcap", ".zstd"})
+    )
+
+
+def _labelme_files(folder: Path) -> list[Path]:
+    inner = folder / "labelme"
+    return listed(inner if inner.is_dir() else folder, {".json"})
 
 
 def list_folder(folder: Path) -> list[FileSet]:
     """One entry for each RGB image, in natural name order."""
-    rgb = image_files(folder / "rgb")
+    rgb = listed(folder / "rgb") if (folder / "rgb").is_dir() else _labelme_files(folder)
     if not rgb:
         raise InspectError(
             f"There are no images in {folder / 'rgb'}. "
@@ -45,21 +60,31 @@ def read_pairs(
         if path.exists()
     }
 
-    def read(path: Path | None) -> Frame | None:
+    def frame(path: Path) -> Frame:
+        pixels = LabelMe(path).picture() if path.suffix.lower() == ".json" else read_image(path)
+        return Frame(pixels, lens=lenses.get(path.parent))
+
+    def thermal(path: Path | None) -> Frame | None:
         try:
-            return Frame(read_image(path), lens=lenses.get(path.parent)) if path else None
+            return frame(path) if path else None
         except BadFrameError as error:
             skipped(str(error))
             return None
 
     for each in files:
-        if rgb := read(each.rgb):
-            yield Pair(rgb, read(each.thermal), each.rgb.stem)
+        kept = each.rgb.with_suffix(originals.SUFFIX)
+        try:
+            if each.rgb.suffix == ".json" and kept.exists():
+                yield originals.read_originals(kept)
+            else:
+                yield Pair(frame(each.rgb), thermal(each.thermal), each.rgb.stem)
+        except BadFrameError as error:
+            skipped(str(error))
 
 
 def by_stem(folder: Path) -> dict[str, Path]:
     found: dict[str, Path] = {}
-    for path in image_files(folder):
+    for path in listed(folder):
         if found.setdefault(path.stem, path) != path:
             raise InspectError(f"{found[path.stem]} and {path.name} share a name. Keep only one.")
     return found

@@ -93,3 +93,5 @@ class Pair:
     name: str = ""
     range_m: float | None = None
     """The distance to the surface."""
+    rgb_from_thermal: Array | None = None
+    """If the two are registered already."""

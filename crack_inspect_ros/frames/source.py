@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.folder import list_folder, read_pairs
+from crack_inspect_ros.frames.folder import holds_images, list_folder, read_pairs
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.pairing import Pairer
 from crack_inspect_ros.frames.topics import Topics
@@ -33,7 +33,7 @@ class Source:
         self.pairer = Pairer(settings.max_skew_ms, self._skip)
         self.topics: dict[str, str] = {}
         topics = topics or Topics()
-        if (path / "rgb").is_dir():
+        if holds_images(path):
             if topics != Topics():
                 raise InspectError(f"{path} is a folder of images, so it has no topics to name.")
             files = list_folder(path)

@@ -1,9 +1,13 @@
 """Which cameras of a pair the network gets to see."""
 
+from dataclasses import replace
+
+import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.geometry import Array, Size
+from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.geometry import Array, Size, resizing
+from crack_inspect_ros.frames.lens import undistort
 from crack_inspect_ros.fusion.channels import NEUTRAL
 from crack_inspect_ros.fusion.methods import Fusion
 from crack_inspect_ros.fusion.warp import Warp
@@ -14,8 +18,8 @@ def cameras_used(pair: Pair, registration: Registration | None) -> list[str]:
     """Those with signal. A misplaced thermal image would draw a ghost beside each crack, so
     without a trusted homography it is used only when there is nothing else."""
     cameras = ["rgb"] if pair.rgb.has_signal else []
-    placed = registration and (registration.status is not Status.UNCALIBRATED or not cameras)
-    if placed and pair.thermal and pair.thermal.has_signal:
+    trusted = registration and (registration.status is not Status.UNCALIBRATED or not cameras)
+    if trusted and pair.thermal and pair.thermal.has_signal:
         cameras.append("thermal")
     return cameras
 
@@ -35,6 +39,20 @@ def warp_of(registration: Registration, rgb_size: Size) -> Warp:
     return Warp(
         registration.rgb_from_thermal, rgb_size, registration.rgb_lens, registration.thermal_lens
     )
+
+
+def placed(pair: Pair, registration: Registration | None) -> Pair:
+    """The pair with a plain `rgb_from_thermal`, free of lenses, or without its thermal frame."""
+    if not (pair.thermal and registration) or registration.status is Status.UNCALIBRATED:
+        return replace(pair, thermal=None)
+    thermal, homography = Frame(pair.thermal.pixels), registration.rgb_from_thermal
+    if registration.rgb_lens:
+        warp = warp_of(registration, pair.rgb.size)
+        homography = resizing(thermal.size, pair.rgb.size)
+        thermal = Frame(cv2.resize(warp(thermal.grey, None), thermal.size))
+    elif registration.thermal_lens:
+        thermal = Frame(undistort(thermal.grey, registration.thermal_lens))
+    return replace(pair, thermal=thermal, rgb_from_thermal=homography)
 
 
 def is_usable(fused: Array) -> bool:

@@ -46,4 +46,4 @@ def _open(name: str, model: Model, settings: Settings) -> Backend:
         return OnnxBackend(model, settings.threads)
     from crack_inspect_ros.inference.torch_backend import TorchBackend
 
-    return TorchBackend(model, settings.threads, needs_gpu=name != "torch")
+    return TorchBackend.of(model, settings.threads, needs_gpu=name != "torch")

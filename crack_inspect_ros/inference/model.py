@@ -16,7 +16,9 @@ from crack_inspect_ros.frames.files import decode_file
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import FUSIONS, Fusion
 
-DEFAULT_MODEL = Path(__file__).parents[1] / "models" / "default.onnx"
+SHIPPED = {
+    name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("default", "simulated")
+}
 MODEL_FORMAT = 1
 METADATA_KEY = "crack_inspect"
 INPUT, OUTPUT = "fused", "probability"
@@ -57,9 +59,13 @@ def pack_reference(fused: Array, probability: Array) -> str:
     return base64.b64encode(cv2.imencode(".png", planes)[1].tobytes()).decode()
 
 
+def model_path(name: str | Path) -> Path:
+    """A file, or a shipped model by its name. Empty is the default one."""
+    return SHIPPED.get(str(name) or "default") or Path(name).expanduser()
+
+
 def load_model(name: str | Path = "") -> Model:
-    """The shipped model if no name is given."""
-    path = Path(name).expanduser() if name else DEFAULT_MODEL
+    path = model_path(name)
     remedy = "Give an .onnx file made by `crack-inspect export`."
     try:
         content = path.read_bytes()

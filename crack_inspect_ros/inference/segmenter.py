@@ -6,7 +6,7 @@ from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.fused import is_usable
 from crack_inspect_ros.inference.choice import open_backend
 from crack_inspect_ros.inference.model import Model
-from crack_inspect_ros.inference.tiling import segment
+from crack_inspect_ros.inference.tiling import crack_mask, probabilities
 from crack_inspect_ros.settings import Settings
 
 
@@ -19,7 +19,7 @@ class Segmenter:
         """H×W uint8, 255 on cracks."""
         if not is_usable(fused):
             return np.zeros(fused.shape[:2], np.uint8)
-        return segment(self.backend, fused, self.threshold)
+        return crack_mask(probabilities(self.backend, fused), self.threshold)
 
     def close(self) -> None:
         self.backend.close()

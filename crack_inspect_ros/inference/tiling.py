@@ -17,18 +17,24 @@ LONGEST_SIDE_PX = 1280
 """For back ends that take any size. It bounds their memory."""
 
 
-def segment(backend: Backend, fused: Array, threshold: float) -> Array:
-    """The mask, 0 or 255, of an H×W×C fused image."""
+def crack_mask(probability: Array, threshold: float) -> Array:
+    """0 or 255."""
+    return cv2.compare(probability, threshold, cv2.CMP_GT)
+
+
+def probabilities(backend: Backend, fused: Array) -> Array:
+    """H×W float32, of an H×W×C fused image. Use it before the back end runs again."""
     width, height = size = size_of(fused)
     tile = _tile_size(size, backend.sizes)
-    mask = np.empty((height, width), np.uint8)
+    if width <= tile[0] and height <= tile[1]:
+        return backend.infer(padded(fused, tile))[:height, :width]
+    whole = np.empty((height, width), np.float32)
     for (y, top, bottom), (x, left, right) in product(
         _spans(height, tile[1]), _spans(width, tile[0])
     ):
         probability = backend.infer(padded(fused[y : y + tile[1], x : x + tile[0]], tile))
-        own = probability[top - y : bottom - y, left - x : right - x]
-        mask[top:bottom, left:right] = cv2.threshold(own, threshold, 255, cv2.THRESH_BINARY)[1]
-    return mask
+        whole[top:bottom, left:right] = probability[top - y : bottom - y, left - x : right - x]
+    return whole
 
 
 def padded(fused: Array, size: Size) -> Array:

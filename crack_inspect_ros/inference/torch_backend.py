@@ -12,13 +12,17 @@ class TorchBackend:
     name = "torch"
     sizes: tuple[Size, ...] = ()
 
-    def __init__(self, model: Model, threads: int, needs_gpu: bool = False) -> None:
+    def __init__(self, network: torch.nn.Module) -> None:
+        self._network, self._device = network.eval(), next(network.parameters()).device
+
+    @classmethod
+    def of(cls, model: Model, threads: int, needs_gpu: bool = False) -> "TorchBackend":
         if needs_gpu and not torch.cuda.is_available():
             raise InspectError("it sees no GPU")
         if threads:
             torch.set_num_threads(threads)
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._network = load_weights(model.weights_path)[0].to(self._device)
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        return cls(load_weights(model.weights_path)[0].to(device))
 
     def infer(self, fused: Array) -> Array:
         with torch.inference_mode():

@@ -25,15 +25,15 @@ from crack_inspect_ros.inference.model import (
     pack_reference,
 )
 from crack_inspect_ros.inference.tiling import padded
-from crack_inspect_ros.lfdt_net import LFDTNet, load_weights
+from crack_inspect_ros.lfdt_net import load_weights
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.scenario import Scenario
 
 REFERENCE_PX = 128
 
 
-class _Probability(nn.Module):
-    def __init__(self, network: LFDTNet) -> None:
+class Probability(nn.Module):
+    def __init__(self, network: nn.Module) -> None:
         super().__init__()
         self.network = network
 
@@ -52,14 +52,14 @@ def export(weights: Path, out: Path) -> None:
         if path.exists():
             raise InspectError(f"{path} exists. Choose another name, or remove it.")
 
-    module = _Probability(network).eval()
+    module = Probability(network).eval()
     patch = _reference_patch(FUSIONS[facts["fusion"]])
     example = torch.from_numpy(padded(patch, (640, 512))[None])
     with torch.no_grad():
         expected = module(example)[0, :REFERENCE_PX, :REFERENCE_PX].numpy()
     facts |= {"format": MODEL_FORMAT, "reference_png": pack_reference(patch, expected)}
 
-    proto = _to_onnx(module, example)
+    proto = to_onnx(module, example)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(facts)})
     out.parent.mkdir(parents=True, exist_ok=True)
     onnx.save(proto, out)
@@ -79,7 +79,7 @@ def _reference_patch(fusion: Fusion) -> Array:
     return fused[y : y + side, x : x + side]
 
 
-def _to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
+def to_onnx(module: nn.Module, example: Tensor, any_size: bool = True) -> onnx.ModelProto:
     """Opset 17, as TensorRT 10.3 takes it, with constants and batch norms folded away."""
     traced = io.BytesIO()
     with warnings.catch_warnings():
@@ -92,7 +92,7 @@ def _to_onnx(module: nn.Module, example: Tensor) -> onnx.ModelProto:
             opset_version=17,
             input_names=[INPUT],
             output_names=[OUTPUT],
-            dynamic_axes={name: {1: "height", 2: "width"} for name in (INPUT, OUTPUT)},
+            dynamic_axes={name: {1: "height", 2: "width"} for name in (INPUT, OUTPUT) if any_size},
         )
     with TemporaryDirectory() as scratch:
         options = onnxruntime.SessionOptions()

@@ -40,12 +40,12 @@ def dice_loss(probability: Tensor, label: Tensor, weight: Tensor) -> Tensor:
 
 
 def crack_loss(
-    logits: Tensor, label: Tensor, weight: Tensor, dice: float = 0.5, topology: float = 0.15
+    logits: Tensor, label: Tensor, weight: Tensor, topology: float = 0.15, dice: float = 0.5
 ) -> Tensor:
     """All N×1×H×W, pooled over the batch. `weight` is how far each pixel's label is trusted."""
     probability = torch.sigmoid(logits)
     return (
         functional.binary_cross_entropy_with_logits(logits, label, weight)
         + dice * dice_loss(probability, label, weight)
-        + topology * topology_loss(probability, label, weight)
+        + (topology * topology_loss(probability, label, weight) if topology else 0)
     )

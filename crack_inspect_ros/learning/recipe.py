@@ -1,24 +1,58 @@
 """What a training run does. Free of torch, so that the command can describe it at once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"widths": (16, 32, 64, 96), "haar_stem": True},
+NETWORKS: dict[str, dict[str, Any]] = {
+    "default": {"widths": (16, 32, 64, 80), "haar_stem": True, "context": 2},
     "paper": {"widths": (64, 128, 256, 512), "gate_per_channel": False},
 }
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """The defaults fine-tune the shipped model."""
+
     data: tuple[str, ...] = ()
     coarse: tuple[str, ...] = ()
-    simulated: int = 1000
-    preset: str = "default"
+    label: tuple[str, ...] = ()
+    """The LabelMe labels that mean crack."""
+    rig: str = ""
+    simulated: int = 150
+    start: str = "default"
+    """A model or its weights, or "random". Only then do the next three apply."""
+    network: str = "default"
     width: int | None = None
     fusion: str = "channels"
-    steps: int = 56_000
+    published: bool = False
+    """The paper's augmentation, with no warm-up and no averaging of the weights."""
+    optimiser: str = "muon"
+    steps: int = 2000
+    epochs: int | None = None
+    """In place of `steps`: one crop for each training image makes an epoch."""
     batch: int = 6
     crop: int = 256
-    learning_rate: float = 3e-3
+    learning_rate: float = 6e-4
+    weight_decay: float = 0.05
+    topology: float = 0.15
     seed: int = 0
+
+
+_SCRATCH = Recipe(start="random", simulated=1600, steps=36_000, learning_rate=3e-3)
+PRESETS = {
+    "default": Recipe(),
+    "scratch": _SCRATCH,
+    "paper": replace(
+        _SCRATCH,
+        simulated=0,
+        network="paper",
+        fusion="paper",
+        published=True,
+        optimiser="adamw",
+        epochs=150,
+        batch=16,
+        crop=512,  # the paper's 500, up to the next size that halves four times
+        learning_rate=1e-4,
+        weight_decay=1e-2,
+    ),
+}

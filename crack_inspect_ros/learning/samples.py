@@ -1,21 +1,20 @@
-"""Labelled pictures in memory, from folders and from the simulator."""
+"""Labelled pictures in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.files import read_image
-from crack_inspect_ros.frames.folder import list_folder
-from crack_inspect_ros.frames.frame import Frame
-from crack_inspect_ros.frames.geometry import Array, resizing
-from crack_inspect_ros.frames.labels import Labels
+from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.labels import Label
 from crack_inspect_ros.learning.metrics import distance_to
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.noise import log_uniform
-from crack_inspect_ros.simulation.scenario import Scenario
+from crack_inspect_ros.simulation.scenario import SURFACES, Scenario
 
+SIMULATED = "simulated frames"
 FIRST_TRAINING_SEED = 1_000_000
 """Flights with lower seeds are never trained on, so they serve for testing."""
 
@@ -24,6 +23,7 @@ FIRST_TRAINING_SEED = 1_000_000
 class Sample:
     """float32 grey images, a boolean label, and the uint8 `target` and `trust` to learn from."""
 
+    name: str
     visible: Array
     thermal: Array | None
     rgb_from_thermal: Array
@@ -40,50 +40,45 @@ class SampleSet:
     """Its labels are wider than its cracks."""
 
 
-def load_set(folder: Path, coarse: bool) -> SampleSet:
-    """Each thermal image must show about the same view as its RGB image."""
-    samples, labels = [], Labels(folder)
-    for files in list_folder(folder):
-        rgb = Frame(read_image(files.rgb))
-        thermal = Frame(read_image(files.thermal)) if files.thermal else None
-        same_view = resizing(thermal.size, rgb.size) if thermal else np.eye(3)
-        samples.append(
-            _sample(rgb, thermal, same_view, labels.read(files.rgb.stem, rgb.size), coarse)
-        )
-    return SampleSet(str(folder), samples, coarse)
-
-
-def simulated_set(count: int, first_seed: int = FIRST_TRAINING_SEED) -> SampleSet:
-    """Two frames from each of count/2 walls, from daylight to almost no light."""
+def simulated_set(
+    count: int,
+    first_seed: int = FIRST_TRAINING_SEED,
+    surfaces: Sequence[str] = (*SURFACES, "concrete"),
+) -> SampleSet:
+    """Three frames from each of count/3 walls, from daylight to almost no light."""
     samples = []
-    for seed in range(first_seed, first_seed + (count + 1) // 2):
+    for seed in range(first_seed, first_seed + (count + 2) // 3):
         rng = np.random.default_rng(seed)
         thermal_width = int(rng.choice([120, 160, 240, 320, 320, 480]))
         scenario = Scenario(
             seed=seed,
+            surface=surfaces[seed % len(surfaces)],
             thermal_size=(thermal_width, thermal_width * 4 // 5),
-            grey_level=log_uniform(rng, 2.5, 150),
+            grey_level=min(log_uniform(rng, 3, 500), rng.uniform(100, 160)),
             thermal_zoom=rng.uniform(0.8, 1.3),
         )
         flight = Flight(scenario)
-        for time_s in rng.uniform(0, 18) + np.array([0, 7]):
-            rgb, thermal = flight.rgb(time_s), flight.thermal(time_s)
+        for time_s in rng.uniform(0, 18) + np.array([0, 4, 9]):
             truth = flight.rgb_from_thermal(time_s, time_s)
-            samples.append(_sample(rgb, thermal, truth, flight.mask(time_s) > 0, coarse=False))
-    return SampleSet("simulated", samples[:count])
+            pair = Pair(flight.rgb(time_s), flight.thermal(time_s), rgb_from_thermal=truth)
+            mask = flight.mask(time_s) > 0
+            samples.append(sample_of(pair, Label(mask, np.zeros_like(mask))))
+    return SampleSet(SIMULATED, samples[:count])
 
 
-def _sample(
-    rgb: Frame, thermal: Frame | None, rgb_from_thermal: Array, label: Array, coarse: bool
-) -> Sample:
-    target, trust = label, np.ones(label.shape)
-    if coarse and label.any():
-        target, trust = tighten(rgb.grey, label)
+def sample_of(pair: Pair, label: Label, coarse: bool = False) -> Sample:
+    """Thermal is kept only if the pair says where it lies."""
+    grey, target, trust = pair.rgb.grey, label.mask, np.ones(label.mask.shape, np.float32)
+    if (rough := label.rough | (label.mask & coarse)).any():
+        tight, trust = tighten(grey, rough)
+        target = np.where(rough, tight, target)
+    placed = pair.rgb_from_thermal
     return Sample(
-        rgb.grey,
-        thermal.grey if thermal else None,
-        rgb_from_thermal,
-        label,
+        pair.name,
+        grey,
+        pair.thermal.grey if pair.thermal and placed is not None else None,
+        np.eye(3) if placed is None else placed,
+        label.mask,
         target.astype(np.uint8) * 255,
         (trust * 255).astype(np.uint8),
     )

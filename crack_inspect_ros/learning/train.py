@@ -1,147 +1,99 @@
-"""The training loop: seeded, checkpointed, and resumable."""
+"""From a recipe to LFDT-Net's weights."""
 
 import json
 import math
-from dataclasses import asdict
+import zlib
+from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-import numpy as np
 import torch
-from torch import Tensor
-from torch.optim.swa_utils import AveragedModel
-from tqdm import tqdm
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import new_folder
 from crack_inspect_ros.fusion.methods import FUSIONS
-from crack_inspect_ros.learning.augment import training_crop
-from crack_inspect_ros.learning.loss import crack_loss
-from crack_inspect_ros.learning.recipe import PRESETS, Recipe
-from crack_inspect_ros.learning.samples import (
-    FIRST_TRAINING_SEED,
-    SampleSet,
-    load_set,
-    simulated_set,
-)
-from crack_inspect_ros.learning.validate import validate
-from crack_inspect_ros.lfdt_net import Architecture, LFDTNet, save_weights
+from crack_inspect_ros.inference.model import model_path
+from crack_inspect_ros.learning.fit import fit
+from crack_inspect_ros.learning.lesson import Lesson
+from crack_inspect_ros.learning.recipe import NETWORKS, Recipe
+from crack_inspect_ros.learning.sets import Sets, load_sets
+from crack_inspect_ros.learning.split import RUN_FILE, RUN_FORMAT
+from crack_inspect_ros.learning.validate import Record
+from crack_inspect_ros.lfdt_net import Architecture, LFDTNet, load_weights, save_weights
 
-CHECKPOINT_STEPS = 500
 VALIDATIONS = 10
+BEST = "best.safetensors"
 
 
-def build_network(recipe: Recipe) -> LFDTNet:
-    options = dict(PRESETS[recipe.preset])
+def build_network(recipe: Recipe, **changes: Any) -> LFDTNet:
+    """With seeded random weights."""
+    options = NETWORKS[recipe.network] | changes
     if recipe.width:
         options["widths"] = [w * recipe.width // options["widths"][0] for w in options["widths"]]
-    return LFDTNet(Architecture(channels=FUSIONS[recipe.fusion].channels, **options))
-
-
-def train(recipe: Recipe, out: Path, compile_network: bool = False) -> Path:
-    """Train, or carry on from `out`'s checkpoint. Returns the weights that validated best."""
-    checkpoint, best_path = out / "checkpoint.pt", out / "best.safetensors"
-    saved = _saved_state(checkpoint, recipe)
-    training, validation = _load_sets(recipe)
-    if not saved:
-        new_folder(out)
-
     torch.manual_seed(recipe.seed)
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = build_network(recipe).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    torch.nn.init.constant_(network.head.bias, -3)  # cracks are rare
-    averaged = AveragedModel(network, avg_fn=_moving_average, use_buffers=True)
-    average = cast(LFDTNet, averaged.module)
-    optimiser = torch.optim.AdamW(network.parameters(), weight_decay=1e-2, fused=True)
-    parts = {"network": network, "averaged": averaged, "optimiser": optimiser}
-    for name in parts.keys() & saved.keys():
-        parts[name].load_state_dict(saved[name])
-    done, best = saved.get("step", 0), saved.get("best", -1.0)
-    forward = torch.compile(network) if compile_network else network
-    loss_of = torch.compile(crack_loss) if compile_network else crack_loss
-
-    steps = tqdm(range(done + 1, recipe.steps + 1), initial=done, total=recipe.steps, disable=None)
-    for step in steps:
-        optimiser.param_groups[0]["lr"] = _learning_rate(step, recipe)
-        fused, target, trust = (part.to(device) for part in _batch(training, recipe, step))
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
-            logits = forward(fused)
-        loss = loss_of(logits.float(), target[:, None], trust[:, None])
-        optimiser.zero_grad()
-        loss.backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
-        averaged.update_parameters(network)
-
-        validating = step % math.ceil(recipe.steps / VALIDATIONS) == 0 or step == recipe.steps
-        if validating:
-            threshold, scores = validate(average, FUSIONS[recipe.fusion], validation)
-            record = {"step": step, "threshold": threshold, "validation": scores}
-            with (out / "log.jsonl").open("a", encoding="utf-8") as log:
-                print(json.dumps(record), file=log)
-            steps.write(f"step {step}: " + ", ".join(f"{k} {v:.3f}" for k, v in scores.items()))
-            if (score := float(np.mean(list(scores.values())))) > best:
-                best, origin = score, {"recipe": asdict(recipe), **record}
-                facts = {"fusion": recipe.fusion, "threshold": threshold, "origin": origin}
-                save_weights(average, best_path, **facts)
-        if validating or step == 1 or step % CHECKPOINT_STEPS == 0:
-            state = {name: part.state_dict() for name, part in parts.items()}
-            progress = {"step": step, "best": best, "recipe": asdict(recipe)}
-            torch.save(state | progress, checkpoint.with_suffix(".part"))
-            checkpoint.with_suffix(".part").replace(checkpoint)
-    return best_path
+    network = LFDTNet(Architecture(channels=FUSIONS[recipe.fusion].channels, **options))
+    torch.nn.init.constant_(cast(torch.Tensor, network.head.bias), -3)  # cracks are rare
+    return network
 
 
-def _saved_state(checkpoint: Path, recipe: Recipe) -> dict[str, Any]:
-    if not checkpoint.exists():
-        return {}
-    saved: dict[str, Any] = torch.load(checkpoint, "cpu", weights_only=True)
-    changed = [key for key, value in asdict(recipe).items() if saved["recipe"][key] != value]
-    if changed:
+def train(recipe: Recipe, out: Path, compiled: bool = False) -> list[Record]:
+    """Train, or carry on in `out`. The weights that validate best are saved there as BEST."""
+    origin: dict[str, Any] = {}
+    if recipe.start == "random":
+        network = build_network(recipe)
+    else:
+        network, facts = load_weights(model_path(recipe.start).with_suffix(".safetensors"))
+        recipe, origin = replace(recipe, fusion=facts["fusion"]), {"start": facts["origin"]}
+    _check_folder(out, recipe)
+    sets = load_sets(recipe)
+    _claim_folder(out, recipe, sets)
+    if recipe.epochs:
+        images = sum(len(each.samples) for each in sets.training)
+        recipe = replace(recipe, steps=math.ceil(recipe.epochs * images / recipe.batch))
+    lesson = Lesson(network, recipe, (sets.training, sets.validation), VALIDATIONS, compiled)
+    save = partial(_save_best, out / BEST, origin)
+    fit(lesson, out, save)
+    save(lesson)
+    return lesson.records
+
+
+def _save_best(path: Path, origin: dict[str, Any], lesson: Lesson) -> None:
+    record, recipe = lesson.best_record, lesson.recipe
+    origin = {"recipe": asdict(recipe), **asdict(record), **origin}
+    facts = {"fusion": recipe.fusion, "threshold": record.threshold, "origin": origin}
+    save_weights(cast(LFDTNet, lesson.best), path.with_suffix(".part"), **facts)
+    path.with_suffix(".part").replace(path)
+
+
+def _check_folder(out: Path, recipe: Recipe) -> None:
+    """Before the slow loading: it is empty, or holds this same run."""
+    if not (out / RUN_FILE).exists():
+        new_folder(out)
+        return
+    stored, given = (
+        json.loads((out / RUN_FILE).read_bytes())["recipe"],
+        json.loads(json.dumps(asdict(recipe))),
+    )
+    if changed := [key for key, value in given.items() if stored.get(key) != value]:
         raise InspectError(
-            f"{checkpoint.parent} holds a run with another {', '.join(changed)}. "
+            f"{out} holds a run with another {', '.join(changed)}. "
             "Repeat its options to resume it, or name a new folder."
         )
-    return saved
 
 
-def _load_sets(recipe: Recipe) -> tuple[list[SampleSet], list[SampleSet]]:
-    training, validation = [], {}
-    for name in (*recipe.data, *recipe.coarse):
-        folder, coarse = Path(name), name in recipe.coarse
-        training.append(load_set(folder / "train", coarse))
-        if (folder / "val").is_dir():
-            validation[name] = load_set(folder / "val", coarse)
-    if recipe.simulated:
-        training.append(simulated_set(recipe.simulated))
-        validation[""] = simulated_set(recipe.simulated // 25 + 1, 2 * FIRST_TRAINING_SEED)
-    if not validation:
-        raise InspectError("Nothing to validate on. Give a folder with val/, or --simulated 1000.")
-    return training, list(validation.values())
-
-
-def _batch(sets: list[SampleSet], recipe: Recipe, step: int) -> list[Tensor]:
-    """Depends on the seed and the step alone, so a resumed run sees what it would have seen."""
-    rng = np.random.default_rng([recipe.seed, step])
-    shares = np.sqrt([len(each.samples) for each in sets])  # small sets are not drowned out
-    crops = []
-    for picks in rng.choice(len(sets), (recipe.batch, 2), p=shares / shares.sum()):
-        sample, stranger = (sets[i].samples[rng.integers(len(sets[i].samples))] for i in picks)
-        crops.append(training_crop(rng, sample, stranger, FUSIONS[recipe.fusion], recipe.crop))
-    return [torch.from_numpy(np.stack(part)) for part in zip(*crops, strict=True)]
-
-
-def _learning_rate(step: int, recipe: Recipe) -> float:
-    warm_up = min(1.0, step / (1 + 0.02 * recipe.steps))
-    return recipe.learning_rate * warm_up * (1 + math.cos(math.pi * step / (recipe.steps + 1))) / 2
-
-
-def _moving_average(average: Tensor, latest: Tensor, count: Tensor | int) -> Tensor:
-    return average + (latest - average) * max(0.002, 9 / (10 + int(count)))
-
-
-def _has_bfloat16(device: torch.device) -> bool:
-    """Emulated, it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
+def _claim_folder(out: Path, recipe: Recipe, sets: Sets) -> None:
+    checksum = 0
+    for each in (*sets.training, *sets.validation):
+        for sample in each.samples:
+            checksum = zlib.crc32(sample.label.tobytes(), checksum)
+    about = {
+        "format": RUN_FORMAT,
+        "recipe": asdict(recipe),
+        "labels_crc": checksum,
+        "splits": sets.splits,
+    }
+    if not (out / RUN_FILE).exists():
+        (out / RUN_FILE).write_text(json.dumps(about, indent=2) + "\n", encoding="utf-8")
+    elif json.loads((out / RUN_FILE).read_bytes())["labels_crc"] != checksum:
+        raise InspectError(f"The labels have changed since {out} was begun. Name a new folder.")

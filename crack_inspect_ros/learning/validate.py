@@ -1,41 +1,68 @@
-"""Scores on the val splits during training, and the threshold that suits them best."""
+"""Scores of a network in torch, and the threshold that suits it best."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch.nn import functional
+from torch import nn
 
-from crack_inspect_ros.frames.geometry import size_of
-from crack_inspect_ros.fusion.channels import NEUTRAL
+from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.fusion.methods import Fusion
 from crack_inspect_ros.fusion.warp import Warp
-from crack_inspect_ros.learning.metrics import Counts, count
-from crack_inspect_ros.learning.samples import SampleSet
-from crack_inspect_ros.lfdt_net import LFDTNet
+from crack_inspect_ros.inference.tiling import crack_mask, probabilities
+from crack_inspect_ros.inference.torch_backend import TorchBackend
+from crack_inspect_ros.learning.metrics import Counts, count, count_pixels
+from crack_inspect_ros.learning.samples import SIMULATED, SampleSet
 
 THRESHOLDS = (0.3, 0.4, 0.5, 0.6)
 
 
-@torch.no_grad()
+@dataclass(frozen=True)
+class Record:
+    step: int
+    threshold: float
+    validation: dict[str, float]
+
+    @property
+    def score(self) -> float:
+        return _overall(self.validation)
+
+
+def predictions(
+    network: nn.Module, fusion: Fusion, each: SampleSet
+) -> Iterator[tuple[Array, Array]]:
+    """Each sample's probabilities and its label."""
+    backend = TorchBackend(network)
+    for sample in each.samples:
+        warp = Warp(sample.rgb_from_thermal, size_of(sample.visible))
+        yield (
+            probabilities(backend, fusion.fuse(sample.visible, sample.thermal, warp)),
+            sample.label,
+        )
+
+
 def validate(
-    network: LFDTNet, fusion: Fusion, sets: list[SampleSet]
+    network: nn.Module, fusion: Fusion, sets: list[SampleSet]
 ) -> tuple[float, dict[str, float]]:
     """The best threshold, and with it each set's mIoU, or centreline F1 if it is coarse."""
-    network.eval()
     scores: dict[float, dict[str, float]] = {threshold: {} for threshold in THRESHOLDS}
     for each in sets:
-        counts = dict.fromkeys(THRESHOLDS, Counts())
-        for sample in each.samples:
-            width, height = size = size_of(sample.visible)
-            fused = fusion.fuse(sample.visible, sample.thermal, Warp(sample.rgb_from_thermal, size))
-            padding = (0, 0, 0, -width % 32, 0, -height % 32)
-            padded = functional.pad(torch.from_numpy(fused), padding, value=NEUTRAL)
-            logits = network(padded[None].to(network.head.weight.device))
-            probability = logits.sigmoid()[0, 0, :height, :width].cpu().numpy()
+        counts, compare = (
+            dict.fromkeys(THRESHOLDS, Counts()),
+            count if each.coarse else count_pixels,
+        )
+        for probability, label in predictions(network, fusion, each):
             for threshold in THRESHOLDS:
-                counts[threshold] += count(probability > threshold, sample.label)
+                counts[threshold] += compare(crack_mask(probability, threshold) > 0, label)
         for threshold, total in counts.items():
             scores[threshold][each.name] = total.centreline_f1 if each.coarse else total.miou
-    means = {threshold: np.mean(list(each.values())) for threshold, each in scores.items()}
+    means = {threshold: _overall(each) for threshold, each in scores.items()}
     # Of those that are about as good, the lowest: a missed crack is worse than a false one.
-    best = min(each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.005)
+    best = min(each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.002)
     return best, scores[best]
+
+
+def _overall(scores: Mapping[str, float]) -> float:
+    """Simulated frames have a say only where there are no real ones."""
+    real = [score for name, score in scores.items() if name != SIMULATED]
+    return float(np.mean(real or list(scores.values())))

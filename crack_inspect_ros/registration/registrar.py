@@ -46,12 +46,14 @@ class Registrar:
         rgb, thermal = pair.rgb, pair.thermal
         if thermal is None:
             return None
+        if pair.rgb_from_thermal is not None:
+            return Registration(pair.rgb_from_thermal, Status.HELD)
         if self._method == "paper":
             return _by_paper(rgb, thermal)
         if self._method == "fixed":
             return self._fixed(rgb, thermal)
         if not self._sequence:
-            return _still(rgb, thermal, *self._start(rgb, thermal, None))
+            return register_still(rgb, thermal, *self._start(rgb, thermal, None))
         tracker = self.tracker
         if tracker and not _same_lenses(tracker.start, rgb, thermal):
             tracker = None  # camera_info has come late
@@ -104,7 +106,8 @@ def _of(
     return Registration(homography, status, residual_px, rig.rgb_lens, rig.thermal_lens)
 
 
-def _still(rgb: Frame, thermal: Frame, start: Rig, known: bool) -> Registration:
+def register_still(rgb: Frame, thermal: Frame, start: Rig, known: bool) -> Registration:
+    """One pair on its own. `known` says whether `start` is more than a guess."""
     guess = start.rgb_from_thermal
     if rgb.has_signal and thermal.has_signal:
         sighting = Sighting(Pyramid(rgb, start.rgb_lens), Pyramid(thermal, start.thermal_lens))

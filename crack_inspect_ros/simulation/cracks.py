@@ -10,6 +10,8 @@ from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.simulation.noise import log_uniform
 
 STEP_PX = 0.5
+NARROWEST_LABEL_PX = 1.8
+"""True masks are never thinner, or a hairline's would fall between the pixels."""
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Line:
     widths_px: Array
 
 
-def _wobble(rng: Generator, count: int, period_px: float) -> Array:
+def wobble(rng: Generator, count: int, period_px: float) -> Array:
     knots = np.arange(count) * STEP_PX / period_px
     values = rng.standard_normal(int(knots[-1]) + 2)
     result: Array = np.interp(knots, np.arange(len(values)), values)
@@ -30,23 +32,29 @@ def _wobble(rng: Generator, count: int, period_px: float) -> Array:
 def wander(rng: Generator, start: Array, heading: float, length_px: float, rough: float) -> Array:
     """A path that bends slowly and, with `rough` near 1, zigzags around the aggregate."""
     count = int(length_px / STEP_PX)
-    angles = heading + 0.3 * _wobble(rng, count, 220)
+    angles = heading + 0.3 * wobble(rng, count, 220)
     for period_px in (50, 16, 6):
-        angles += 0.38 * rough * _wobble(rng, count, period_px)
+        angles += 0.38 * rough * wobble(rng, count, period_px)
     path: Array = start + STEP_PX * np.cumsum(np.column_stack([np.cos(angles), np.sin(angles)]), 0)
     return path
 
 
-def grow_crack(rng: Generator, size: Size) -> list[Line]:
+def opened(rng: Generator, points: Array, width_px: float) -> Line:
+    """A path as a crack that swells, narrows, and tapers to its tips."""
+    count = len(points)
+    swell = np.exp(0.22 * wobble(rng, count, 70) + 0.14 * wobble(rng, count, 9))
+    to_tip_px = np.minimum(np.arange(count), np.arange(count)[::-1]) * STEP_PX
+    return Line(points, width_px * swell * np.minimum(0.4 + to_tip_px / 60, 1))
+
+
+def grow_crack(
+    rng: Generator, size: Size, widths_px: tuple[float, float] = (1.4, 10)
+) -> list[Line]:
     """A main path somewhere on a surface, then its branches."""
-    width_px, rough = log_uniform(rng, 1.4, 10), rng.uniform(0.5, 1.3)
+    width_px, rough = log_uniform(rng, *widths_px), rng.uniform(0.5, 1.3)
 
     def line(start: Array, heading: float, length_px: float, width_px: float) -> Line:
-        points = wander(rng, start, heading, length_px, rough)
-        count = len(points)
-        swell = np.exp(0.22 * _wobble(rng, count, 70) + 0.14 * _wobble(rng, count, 9))
-        to_tip_px = np.minimum(np.arange(count), np.arange(count)[::-1]) * STEP_PX
-        return Line(points, width_px * swell * np.minimum(0.4 + to_tip_px / 60, 1))
+        return opened(rng, wander(rng, start, heading, length_px, rough), width_px)
 
     heading, length_px = rng.uniform(0, 2 * np.pi), rng.uniform(250, 800)
     middle = rng.uniform(0.1, 0.9, 2) * size
@@ -63,11 +71,15 @@ def coverage(lines: list[Line], size: Size, narrowest_px: float = 0) -> Array:
     """The share of each pixel that the lines cover, so that a profile across sums to the width."""
     canvas = np.zeros(size[0] * size[1], np.float32)
     for line in lines:
-        half = np.maximum(line.widths_px, narrowest_px)[:, None, None] / 2
+        margin = line.widths_px.max() + 3
+        near = ((line.points > -margin) & (line.points < np.add(size, margin))).all(1)
+        if not near.any():
+            continue
+        half = np.maximum(line.widths_px[near], narrowest_px)[:, None, None] / 2
         reach = np.arange(-int(half.max()) - 1, int(half.max()) + 2)
-        x, y = line.points[:, 0, None, None], line.points[:, 1, None, None]
+        x, y = line.points[near].T[..., None, None]
         columns, rows = np.rint(x) + reach, np.rint(y) + reach[:, None]
-        dx, dy = np.gradient(line.points, STEP_PX, axis=0).T[..., None, None]
+        dx, dy = np.gradient(line.points, STEP_PX, axis=0)[near].T[..., None, None]
         along, across = dx * (columns - x) + dy * (rows - y), dx * (rows - y) - dy * (columns - x)
         distance = np.hypot(np.maximum(np.abs(along) - STEP_PX / 2, 0), across) / np.hypot(dx, dy)
         share = np.clip(half - distance + 0.5, 0, 1) - np.clip(0.5 - half - distance, 0, 1)

@@ -10,7 +10,7 @@ import numpy as np
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, Size, centre_of, project, resizing
 from crack_inspect_ros.frames.lens import Lens, undistorted_of_raw
-from crack_inspect_ros.simulation.noise import expose
+from crack_inspect_ros.simulation.noise import photograph
 from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.simulation.surface import Surface
 
@@ -28,7 +28,9 @@ class Flight:
         self.scenario = scenario
         rng = np.random.default_rng(scenario.seed)
         width, height = scenario.rgb_size
-        self.surface = Surface(rng, (3 * width, round(1.3 * height + 0.2 * width)))
+        self.surface = Surface(
+            rng, (3 * width, round(1.3 * height + 0.2 * width)), scenario.surface
+        )
         self.rgb_matrix = _camera_matrix(scenario.rgb_size, 1)
         self.thermal_matrix = _camera_matrix(scenario.thermal_size, scenario.thermal_zoom)
         k, d = self.thermal_matrix.ravel(), (scenario.thermal_k1, 0, 0, 0, 0)
@@ -83,8 +85,9 @@ class Flight:
         instants = time_s + EXPOSURE_S * np.linspace(-0.5, 0.5, 3)
         moving = np.mean([self._seen(self.surface.albedo, at) for at in instants], axis=0)
         light = cv2.GaussianBlur(moving, (0, 0), 0.5) * self._beam
-        level = self.scenario.grey_level
-        pixels = expose(self._rng(time_s), light[..., None] * self._tint, level, 1 + level**1.3)
+        pixels = photograph(
+            self._rng(time_s), light[..., None] * self._tint, self.scenario.grey_level
+        )
         return Frame(pixels, stamp_ns(time_s))
 
     def thermal(self, time_s: float) -> Frame:

@@ -55,3 +55,8 @@ def expose(
         signal = cv2.GaussianBlur(signal, (0, 0), denoise_px)
     coded = cv2.pow(np.maximum(signal, 0) / np.float32(electrons), 1 / gamma)
     return cv2.convertScaleAbs(coded, alpha=grey_level)
+
+
+def photograph(rng: Generator, light: Array, grey_level: float) -> Array:
+    """By the simulator's camera, whose noise grows as the picture darkens."""
+    return expose(rng, light, grey_level, 1 + grey_level**1.3)

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+SURFACES = ("concrete", "weathered", "masonry")
+
 
 @dataclass(frozen=True)
 class Scenario:
     """The seed picks the wall, the path and how the thermal camera is mounted."""
 
     seed: int = 0
+    surface: str = "concrete"
+    """One of SURFACES."""
     rgb_size: tuple[int, int] = (640, 512)
     thermal_size: tuple[int, int] = (320, 256)
     rgb_hz: float = 15.0

@@ -1,21 +1,27 @@
-"""A flat concrete wall: its texture, its cracks, and things that are not cracks."""
+"""A flat wall: its texture, its cracks, and things that are not cracks."""
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from crack_inspect_ros.frames.geometry import Array, Size, size_of
-from crack_inspect_ros.simulation.cracks import coverage, grow_crack, stroke, wander
+from crack_inspect_ros.frames.geometry import Array, Size
+from crack_inspect_ros.simulation.cracks import (
+    NARROWEST_LABEL_PX,
+    Line,
+    coverage,
+    grow_crack,
+    opened,
+    stroke,
+)
+from crack_inspect_ros.simulation.lookalikes import Bond, groove, lay_cable, patch, tie_hole
 from crack_inspect_ros.simulation.noise import fractal_noise, gravel, log_uniform, smooth_noise
-
-NARROWEST_LABEL_PX = 1.8
-"""True masks are never thinner, or a hairline's would fall between the pixels."""
+from crack_inspect_ros.simulation.weathering import lay_weathered_crack
 
 
 class Surface:
     """Rasters of one size: linear `albedo` near 1, `warmth_k`, and `label`, over 0.5 on cracks."""
 
-    def __init__(self, rng: Generator, size: Size) -> None:
+    def __init__(self, rng: Generator, size: Size, kind: str = "concrete") -> None:
         self.size = size
         self._rng = rng
         self._megapixels = size[0] * size[1] / 1e6
@@ -26,8 +32,14 @@ class Surface:
         self.warmth_k -= rng.uniform(0.05, 0.3) * texture  # darker concrete emits more
         self._add_stains()
         self._add_pores()
-        self._add_joints()
-        self._add_cracks()
+        if kind == "concrete":
+            self._add_joints()
+            self._add_cracks()
+        elif kind == "weathered":
+            self._add_wear()
+            self._add_old_cracks([grow_crack(rng, size, (1, 24)) for _ in self._some(5)])
+        else:
+            self._add_masonry()
         self._add_cables()
 
     def _paint(self, cover: Array, darkness: float | Array, warmth_k: float) -> None:
@@ -36,6 +48,13 @@ class Surface:
 
     def _anywhere(self) -> Array:
         return self._rng.uniform(0, 1, 2) * self.size
+
+    def _some(self, per_megapixel: float) -> range:
+        return range(max(1, self._rng.poisson(per_megapixel * self._megapixels)))
+
+    def _shade(self, shading: Array) -> None:
+        self.albedo *= np.exp(shading - shading.mean())
+        self.warmth_k += self._rng.uniform(-0.3, 0.15) * shading
 
     def _add_stains(self) -> None:
         rng, (width, height) = self._rng, self.size
@@ -73,14 +92,55 @@ class Surface:
 
     def _add_cracks(self) -> None:
         rng = self._rng
-        count = max(1, rng.poisson(4 * self._megapixels))
-        self.cracks = [grow_crack(rng, self.size) for _ in range(count)]
+        self.cracks = [grow_crack(rng, self.size) for _ in self._some(4)]
         lines = [line for crack in self.cracks for line in crack]
         cover = coverage(lines, self.size)
         self.label = coverage(lines, self.size, NARROWEST_LABEL_PX)
         dust = 0.1 * np.clip(smooth_noise(rng, self.size, 25) + 1, 0, 3)
         self._paint(cover, rng.uniform(0.75, 0.98) - dust, 0)
-        # Air or water in a crack warms or cools the concrete beside it.
+        self._add_halo(cover)
+
+    def _add_wear(self) -> None:
+        rng = self._rng
+        self._shade(log_uniform(rng, 0.05, 0.6) * gravel(rng, self.size, log_uniform(rng, 2.5, 16)))
+        for feature, strength in ((groove, 1), (patch, 0.6), (tie_hole, 1)):
+            self._shade(strength * np.sum([feature(rng, self.size) for _ in self._some(1.3)], 0))
+
+    def _add_masonry(self) -> None:
+        rng, bond = self._rng, Bond.random(self._rng)
+        self._shade(bond.shading(rng, self.size))
+        paths = [
+            bond.stairs(rng, self._anywhere() - (0, 150), rng.uniform(300, 900))
+            for _ in self._some(2)
+        ]
+        stepped = [
+            [opened(rng, path, log_uniform(rng, 1.8, max(0.8 * bond.mortar_px, 3)))]
+            for path in paths
+        ]
+        self._add_old_cracks(
+            stepped + [grow_crack(rng, self.size, (1.5, 14)) for _ in self._some(2)]
+        )
+
+    def _add_old_cracks(self, cracks: list[list[Line]]) -> None:
+        self.cracks, self.label = cracks, np.zeros_like(self.albedo)
+        covered = np.zeros_like(self.albedo)
+        for crack in cracks:
+            # Only the box around each, or the time would grow with the square of the wall's area.
+            points = np.vstack([line.points for line in crack])
+            left, top = corner = np.clip(points.min(0) - 50, 0, np.subtract(self.size, 8)).astype(
+                int
+            )
+            right, bottom = np.maximum(points.max(0) + 50, corner + 8).astype(int)
+            box = np.s_[top:bottom, left:right]
+            lines = [Line(line.points - corner, line.widths_px) for line in crack]
+            self.albedo[box], cover, label = lay_weathered_crack(self._rng, self.albedo[box], lines)
+            covered[box] = np.maximum(covered[box], cover)
+            self.label[box] = np.maximum(self.label[box], label)
+        self._add_halo(covered)
+
+    def _add_halo(self, cover: Array) -> None:
+        """Air or water in a crack warms or cools the concrete beside it."""
+        rng = self._rng
         halo = cv2.GaussianBlur(np.sqrt(cover), (0, 0), rng.uniform(1.5, 3))
         self.warmth_k += rng.choice([-1, 1]) * log_uniform(rng, 0.3, 1.8) * halo
 
@@ -90,15 +150,3 @@ class Surface:
             self.albedo, cable = lay_cable(rng, self.albedo)
             self.warmth_k += rng.uniform(-0.3, 1.5) * cable
             self.label *= 1 - cable
-
-
-def lay_cable(rng: Generator, albedo: Array) -> tuple[Array, Array]:
-    """The surface with a cable and its shadow across it, and how the cable covers each pixel."""
-    size, width_px = size_of(albedo), rng.uniform(4, 14)
-    path = wander(rng, np.zeros(2), rng.uniform(0, 2 * np.pi), 1400, rough=0)[::8]
-    path += rng.uniform(0, 1, 2) * size - path[len(path) // 2]
-    shadow = stroke([path + rng.uniform(-0.7, 0.7, 2) * width_px], width_px, size)
-    shaded = albedo * (1 - 0.5 * cv2.GaussianBlur(shadow, (0, 0), 2.5))
-    cable, sheen = stroke([path], width_px, size), stroke([path - width_px / 6], width_px / 5, size)
-    colour = log_uniform(rng, 0.06, 1.2) + rng.uniform(0, 0.5) * sheen
-    return shaded + cable * (colour - shaded), cable

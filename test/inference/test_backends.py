@@ -12,12 +12,16 @@ from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.inference import choice
 from crack_inspect_ros.inference.choice import open_backend
 from crack_inspect_ros.inference.engine_cache import check_reference
-from crack_inspect_ros.inference.model import DEFAULT_MODEL, load_model
-from crack_inspect_ros.inference.tiling import segment
+from crack_inspect_ros.inference.model import SHIPPED, load_model
+from crack_inspect_ros.inference.tiling import crack_mask, probabilities
 from crack_inspect_ros.learning.metrics import count
 from crack_inspect_ros.settings import Settings
 
 MODEL = load_model()
+
+
+def segment(backend, fused, threshold):
+    return crack_mask(probabilities(backend, fused), threshold)
 
 
 def no_gpu():
@@ -109,10 +113,10 @@ def test_nothing_is_imported_before_it_is_needed(module, unwanted):
     ("keep", "cause"), [(100_000, "cut short"), (0, "does not say what input")]
 )
 def test_a_damaged_model_is_named(tmp_path, keep, cause):
-    (tmp_path / "bad.onnx").write_bytes(DEFAULT_MODEL.read_bytes()[:keep])
+    (tmp_path / "bad.onnx").write_bytes(SHIPPED["default"].read_bytes()[:keep])
     with pytest.raises(InspectError, match=rf"bad\.onnx.*{cause}"):
         load_model(tmp_path / "bad.onnx")
 
 
 def test_the_shipped_files_are_small():
-    assert max(path.stat().st_size for path in DEFAULT_MODEL.parent.iterdir()) <= 5_000_000
+    assert max(path.stat().st_size for path in SHIPPED["default"].parent.iterdir()) <= 5_000_000

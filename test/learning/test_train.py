@@ -3,12 +3,18 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
-from crack_inspect_ros.learning import train
-from crack_inspect_ros.learning.samples import tighten
+from crack_inspect_ros.cli.arguments import parser
+from crack_inspect_ros.cli.train import recipe_of
+from crack_inspect_ros.frames.files import read_image, write_image
+from crack_inspect_ros.learning import fit, train
+from crack_inspect_ros.learning.batches import Batches
+from crack_inspect_ros.learning.optimiser import ConvMuon
 from crack_inspect_ros.lfdt_net import load_weights
 
-TINY = ("--simulated", 0, "--width", 2, "--crop", 64, "--batch", 2, "--steps", 4)
+BRIEF = ("--simulated", 0, "--crop", 64, "--batch", 2)
+TINY = (*BRIEF, "--width", 8, "--steps", 4)
 
 
 @pytest.fixture
@@ -20,11 +26,26 @@ def data(folder, tmp_path):
     return tmp_path / "set"
 
 
-def test_the_published_network_and_fusion_go_from_training_to_masks(command, data, tmp_path):
+def weights(run):
+    return torch.load(run / "checkpoint.ckpt", weights_only=True)["state_dict"]
+
+
+def test_the_published_recipe_goes_from_training_to_masks(command, data, tmp_path):
     command(
-        "train", data, *TINY, "--preset", "paper", "--fusion", "paper", "--out", tmp_path / "run"
+        "train",
+        data,
+        *BRIEF,
+        "--preset",
+        "paper",
+        "--width",
+        2,
+        "--epochs",
+        5,
+        "--out",
+        tmp_path / "run",
     )
-    command("export", tmp_path / "run/best.safetensors", "--out", tmp_path / "model.onnx")
+    export = ("export", tmp_path / "run/best.safetensors", "--out", tmp_path / "model.onnx")
+    command(*export)
     for backend in ("onnxruntime", "torch"):
         out = tmp_path / backend
         command(
@@ -33,53 +54,108 @@ def test_the_published_network_and_fusion_go_from_training_to_masks(command, dat
             "--out",
             out,
             "--model",
-            tmp_path / "model.onnx",
+            export[-1],
             "--set",
             f"inference.backend={backend}",
         )
-        assert json.loads((out / "run.json").read_bytes())["model"]["fusion"] == "paper"
+        model = json.loads((out / "run.json").read_bytes())["model"]
+        assert (model["fusion"], model["origin"]["recipe"]["steps"]) == ("paper", 3)
         assert (out / "masks/000000.png").exists()
-    assert "exists" in command(
-        "export", tmp_path / "run/best.safetensors", "--out", tmp_path / "model.onnx", status=1
+    assert "exists" in command(*export, status=1)
+
+
+def test_from_a_bag_through_corrected_labels_to_a_tuned_model(command, bag, tmp_path):
+    assert "labelme: 4" in command("run", bag, "--out", tmp_path / "site", "--labelme-every", 5)
+    files = sorted((tmp_path / "site/labelme").glob("*.json"))
+    assert read_image(files[0].with_suffix(".jpg")).mean() > 90
+    for path in files:  # as LabelMe would save it on Windows
+        document = json.loads(path.read_bytes())
+        document["shapes"].append(
+            {"label": "crack", "points": [[0, 0], [9, 9]], "shape_type": "linestrip"}
+        )
+        path.write_text(json.dumps(document | {"imagePath": ".\\" + document["imagePath"]}))
+    run, model = tmp_path / "run", tmp_path / "site.onnx"
+    printed = command("train", tmp_path / "site", *BRIEF, "--steps", 2, "--out", run)
+    assert "step 2 of 2" in printed
+    assert read_image(run / "curves.png").std() > 10
+    start = json.loads((run / "log.jsonl").read_text().splitlines()[0])
+    assert start["step"] == 0
+    assert min(start["validation"].values()) > 0.9  # it began as the model that made the labels
+    command("export", run / "best.safetensors", "--out", model)
+    assert "start" in load_weights(model.with_suffix(".safetensors"))[1]["origin"]
+    command(
+        "evaluate",
+        tmp_path / "site",
+        "--model",
+        model,
+        "--test-of",
+        run,
+        "--out",
+        tmp_path / "scores",
     )
+    (scores,) = json.loads((tmp_path / "scores/scores.json").read_bytes())["sources"]
+    assert (scores["frames"], scores["miou"] > 0.9) == (1, True)
+    assert "not the --out" in command("evaluate", bag, "--test-of", run, status=1)
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(command, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "VALIDATIONS", 1)
     command("train", data, *TINY, "--out", tmp_path / "whole")
-    batch = train._batch
+    batch, parts = Batches.__getitem__, ("train", data, *TINY, "--out", tmp_path / "parts")
 
-    def interrupted(sets, recipe, step):
-        if step == 3:
+    def interrupted(self, step):
+        if step == 2:
             raise KeyboardInterrupt
-        return batch(sets, recipe, step)
+        return batch(self, step)
 
     with monkeypatch.context() as patched:
-        patched.setattr(train, "_batch", interrupted)
-        command("train", data, *TINY, "--out", tmp_path / "parts", status=130)
-    assert "another seed" in command(
-        "train", data, *TINY, "--seed", 1, "--out", tmp_path / "parts", status=1
+        patched.setattr(Batches, "__getitem__", interrupted)
+        command(*parts, status=130)
+    assert "another seed" in command(*parts, "--seed", 1, status=1)
+    assert "step 1 of" not in command(*parts)
+    whole, resumed = weights(tmp_path / "whole"), weights(tmp_path / "parts")
+    assert all(whole[name].equal(resumed[name]) for name in whole)
+    assert (tmp_path / "whole/log.jsonl").read_text() == (tmp_path / "parts/log.jsonl").read_text()
+    assert "Kept step" in command(*parts)
+    write_image(data / "train/mask/000000.png", np.zeros((512, 640), np.uint8))
+    assert "labels have changed" in command(*parts, status=1)
+
+
+def test_several_devices_learn_from_different_crops(command, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(train, "VALIDATIONS", 1)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    for devices in (1, 2):
+        monkeypatch.setattr(
+            fit, "_hardware", lambda n=devices: {"accelerator": "cpu", "devices": n}
+        )
+        assert "Kept step 4" in command("train", data, *TINY, "--out", tmp_path / f"{devices}")
+    one, two = (load_weights(tmp_path / name / "best.safetensors")[0].head.weight for name in "12")
+    assert 1e-4 < (one - two).abs().max() < 0.1
+
+
+def test_muon_moves_the_kernels_themselves():
+    torch.manual_seed(0)
+    conv, x = (
+        torch.nn.Conv2d(8, 8, 3, bias=True).to(memory_format=torch.channels_last),
+        torch.randn(4, 8, 9, 9),
     )
-    command("train", data, *TINY, "--out", tmp_path / "parts")
-    whole, parts = (
-        load_weights(tmp_path / name / "best.safetensors")[0].state_dict()
-        for name in ("whole", "parts")
-    )
-    assert all(whole[name].equal(parts[name]) for name in whole)
+    optimiser, before = ConvMuon(conv.parameters(), 0), conv(x).square().mean()
+    optimiser.param_groups[0]["lr"] = 0.01
+    for _ in range(40):
+        optimiser.zero_grad()
+        optimiser.step(lambda: conv(x).square().mean().backward())
+    assert conv(x).square().mean() < before / 10
 
 
-def test_a_missing_label_is_named_before_training(command, data, tmp_path):
-    (data / "train/mask/000000.png").unlink()
-    assert "000000 has no label" in command(
-        "train", data, *TINY, "--out", tmp_path / "run", status=1
-    )
-
-
-def test_a_wide_label_is_tightened_to_its_crack():
-    grey, label = np.full((64, 64), 100, np.float32), np.zeros((64, 64), bool)
-    grey[30:33], label[20:44] = 40, True
-    target, trust = tighten(grey, label)
-    assert target[30:33].all()
-    assert not target[:28].any()
-    assert (trust[~label] == 1).all()
-    assert (trust[label & ~target] < 0.2).all()
+@pytest.mark.parametrize(
+    ("words", "start", "steps"),
+    [
+        ("site", "default", 2000),
+        ("site --start simulated", "simulated", 2000),
+        ("site --start random", "random", 36_000),
+        ("site --fusion paper", "random", 36_000),
+        ("--steps 5", "random", 5),
+    ],
+)
+def test_where_a_run_starts(words, start, steps):
+    recipe = recipe_of(parser().parse_args(["train", *words.split(), "--out", "run"]))
+    assert (recipe.start, recipe.steps) == (start, steps)

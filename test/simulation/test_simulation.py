@@ -9,6 +9,7 @@ from crack_inspect_ros.simulation.cracks import Line, coverage
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.noise import expose
 from crack_inspect_ros.simulation.scenario import Scenario
+from crack_inspect_ros.simulation.surface import Surface
 
 
 @pytest.mark.parametrize("width_px", [0.6, 1.5, 7.3])
@@ -48,3 +49,11 @@ def test_the_written_truth_fits_the_written_images(folder):
         crack_contrast((0, 0)) > crack_contrast(off)
         for off in ((1.5, 0), (-1.5, 0), (0, 1.5), (0, -1.5))
     )
+
+
+@pytest.mark.parametrize("surface", ["weathered", "masonry"])
+def test_on_every_surface_the_label_lies_on_dark_cracks(surface):
+    wall = Surface(np.random.default_rng(3), (900, 600), surface)
+    cracked = wall.label > 0.5
+    assert 0.001 < cracked.mean() < 0.1
+    assert np.median((wall.albedo / cv2.blur(wall.albedo, (61, 61)))[cracked]) < 0.6

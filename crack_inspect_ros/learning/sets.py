@@ -1,0 +1,131 @@
+"""A recipe's folders, checked, aligned and split."""
+
+import logging
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from crack_inspect_ros.errors import BadFrameError, InspectError
+from crack_inspect_ros.frames.files import listed
+from crack_inspect_ros.frames.folder import holds_images, list_folder, read_pairs
+from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.labelme import LabelMe
+from crack_inspect_ros.frames.labels import Label, Labels
+from crack_inspect_ros.learning.alignment import aligned
+from crack_inspect_ros.learning.recipe import Recipe
+from crack_inspect_ros.learning.samples import (
+    FIRST_TRAINING_SEED,
+    SampleSet,
+    sample_of,
+    simulated_set,
+)
+from crack_inspect_ros.learning.split import split
+
+log = logging.getLogger(__name__)
+
+MOST_NAMED = 20
+
+
+@dataclass(frozen=True)
+class Sets:
+    training: list[SampleSet] = field(default_factory=list)
+    validation: list[SampleSet] = field(default_factory=list)
+    splits: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """For each folder that was split here, the names in train, val and test."""
+
+
+def load_sets(recipe: Recipe) -> Sets:
+    """Every bad or missing label is named at once, before anything slow."""
+    sets, named = Sets(), Counter((*recipe.data, *recipe.coarse))
+    problems: list[str] = []
+    read = {
+        name: {part: _read(folder, recipe, problems) for part, folder in _parts(Path(name)).items()}
+        for name in named
+    }
+    if problems:
+        more = [f"And {len(problems) - MOST_NAMED} more."] if problems[MOST_NAMED:] else []
+        raise InspectError(
+            "\n  ".join(["Mend these before training:", *problems[:MOST_NAMED], *more])
+        )
+    for name, times in named.items():
+        coarse = name in recipe.coarse
+        parts = {
+            part: _set_of(str(Path(name, part)), each, coarse, recipe.rig)
+            for part, each in read.pop(name).items()
+        }
+        if "" in parts:
+            parts = split(parts[""])
+            sets.splits[str(Path(name).resolve())] = {
+                part: [sample.name for sample in each.samples] for part, each in parts.items()
+            }
+        sets.training.extend([parts["train"]] * times)
+        if "val" in parts:
+            sets.validation.append(parts["val"])
+    if recipe.simulated:
+        log.info("Simulating %d frames.", recipe.simulated)
+        sets.training.append(simulated_set(recipe.simulated))
+        sets.validation.append(simulated_set(recipe.simulated // 25 + 3, 2 * FIRST_TRAINING_SEED))
+    if not sets.validation:
+        raise InspectError("Nothing to validate on. Give a folder with val/, or --simulated 1000.")
+    return sets
+
+
+def load_set(folder: Path, coarse: bool = False) -> SampleSet:
+    """One folder, whole."""
+
+    problems: list[str] = []
+    labelled = _read(folder, Recipe(), problems)
+    if problems:
+        raise InspectError(problems[0])
+    return _set_of(str(folder), labelled, coarse, "")
+
+
+def _parts(folder: Path) -> dict[str, Path]:
+    if (folder / "train").is_dir():
+        return {part: folder / part for part in ("train", "val") if (folder / part).is_dir()}
+    if holds_images(folder):
+        return {"": folder}
+    raise InspectError(
+        f"{folder} has no labelled images. It needs LabelMe files, or rgb/ and mask/, or those "
+        "under train/ and val/. For a bag, start with `crack-inspect run BAG --labelme`."
+    )
+
+
+def _read(folder: Path, recipe: Recipe, problems: list[str]) -> list[tuple[Pair, Label]]:
+    files, labels, labelled = list_folder(folder), Labels(folder, recipe.label), []
+    for pair in read_pairs(folder, files, problems.append):
+        try:
+            labelled.append((pair, labels.read(pair.name, pair.rgb.size)))
+        except BadFrameError as error:
+            problems.append(str(error))
+    problems += [
+        f"{path} has no label. Save one for it, with no shapes if it is sound, or remove it."
+        for path in _unlabelled([each.rgb for each in files if each.rgb.suffix.lower() == ".json"])
+    ]
+    if recipe.label and labelled and not any(label.mask.any() for _, label in labelled):
+        problems.append(
+            f"No shape in {folder} is labelled {' or '.join(recipe.label)}. Check --label."
+        )
+    return labelled
+
+
+def _unlabelled(labelme_files: list[Path]) -> list[Path]:
+    """LabelMe saves nothing for a picture without shapes: it may be sound, or just not done."""
+    stems = {path.stem for path in labelme_files}
+    for path in labelme_files:
+        with suppress(BadFrameError):  # named already
+            stems.add(LabelMe(path).picture_path().stem)
+    beside = listed(labelme_files[0].parent) if labelme_files else []
+    return [path for path in beside if path.stem not in stems]
+
+
+def _set_of(name: str, labelled: list[tuple[Pair, Label]], coarse: bool, rig: str) -> SampleSet:
+    pairs = aligned(name, [pair for pair, _ in labelled], rig)
+    labels = [label for _, label in labelled]
+    samples = [sample_of(pair, label, coarse) for pair, label in zip(pairs, labels, strict=True)]
+    mostly_lines = (
+        sum((label.rough & label.mask).sum() for label in labels)
+        > sum(label.mask.sum() for label in labels) / 4
+    )
+    return SampleSet(name, samples, coarse or bool(mostly_lines))
