@@ -131,6 +131,8 @@ def _polygons(mask: Array) -> Iterator[dict[str, Any]]:
     while region.any():
         outlines = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
         for outline in outlines:
+            if max(cv2.boundingRect(outline)[2:]) < 3:
+                continue  # too small to pick up
             few = cv2.approxPolyDP(outline, 0.7, closed=True)[:, 0]  # few enough to drag about
             yield {
                 "label": label,

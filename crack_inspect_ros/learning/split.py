@@ -23,7 +23,8 @@ SHORTEST_SERIES = 10
 def split(whole: SampleSet) -> dict[str, SampleSet]:
     """Unbroken runs in name order, less the frames that see what a later part sees.
 
-    That catches a camera that comes back, too. A part keeps at least half of its frames.
+    That catches a camera that comes back, too. Where it would leave under a quarter of a part,
+    the half that shares least is kept.
     """
     count = len(whole.samples)
     if count < 3:
@@ -33,7 +34,10 @@ def split(whole: SampleSet) -> dict[str, SampleSet]:
     still_shared = 0.0
     for part, later in ((val, [test]), (train, [val, test])):
         shares = shared_with([views[i] for i in part], [views[i] for each in later for i in each])
-        worst = [i for i in np.argsort(-shares, kind="stable")[: len(part) // 2] if shares[i]]
+        leaking = np.count_nonzero(shares)
+        worst = np.argsort(-shares, kind="stable")[
+            : leaking if leaking <= 0.75 * len(part) else len(part) // 2
+        ]
         still_shared = max(still_shared, np.delete(shares, worst).max())
         part[:] = np.delete(part, worst).tolist()
     log.info(
