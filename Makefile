@@ -33,7 +33,7 @@ settings: setup
 	touch $@
 
 # Built from a copy: CMake refuses include folders, such as NumPy's, that lie inside the source.
-$(WS)/built: .venv/installed CMakeLists.txt package.xml $(wildcard msg/* launch/*.py config/* examples/*.py)
+$(WS)/built: .venv/installed CMakeLists.txt package.xml $(wildcard msg/* launch/*.py config/*.* config/cameras/* examples/*.py)
 	rm -rf $(WS)/src && mkdir -p $(WS)/src
 	cp -a -t $(WS)/src CMakeLists.txt package.xml config crack_inspect_ros examples launch msg scripts
 	$(ENV) cd $(WS) && colcon build --paths src \

@@ -16,6 +16,8 @@ setup(
     packages=find_packages(include=["crack_inspect_ros*"]),
     package_data={"crack_inspect_ros": ["models/*"]},
     install_requires=[
+        "av>=14.1",
+        "mcap>=1.2",
         "numpy>=1.21",
         "onnx>=1.16",
         "onnxruntime>=1.18",
@@ -25,6 +27,7 @@ setup(
         "ruamel.yaml>=0.17",
         "scikit-image>=0.18",
         "tqdm>=4.60",
+        "zstandard>=0.19",
     ],
     extras_require={
         "train": ["torch>=2.9", "safetensors>=0.4", "lightning>=2.6", "matplotlib>=3.6"]

@@ -8,10 +8,11 @@ from pathlib import Path
 import cv2
 import onnxruntime
 
-from bench import accuracy, registration, speed
+from bench import accuracy, load, registration, soak, speed
 
 parser = argparse.ArgumentParser("bench", description=__doc__)
-parser.add_argument("--only", choices=("speed", "registration", "accuracy"))
+parser.add_argument("--only", choices=("speed", "load", "registration", "accuracy", "soak"))
+parser.add_argument("--soak-minutes", type=float, default=20)
 parser.add_argument("--data", type=Path, help="the folder of real sets")
 arguments = parser.parse_args()
 
@@ -33,3 +34,7 @@ if arguments.only in (None, "registration"):
     registration.main(arguments.data)
 if arguments.only in (None, "accuracy"):
     accuracy.main(arguments.data)
+if arguments.only in (None, "load"):
+    load.main()
+if arguments.only in (None, "soak"):
+    soak.main(arguments.soak_minutes)

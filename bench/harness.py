@@ -1,6 +1,7 @@
 """The real nodes in their own processes, and a node that feeds them and listens, on loopback."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import Any
 
 import rclpy
@@ -76,6 +78,17 @@ class Harness:
         self._held.callback(self.processes[-1].stop)
         return self.processes[-1]
 
+    def kill_and_respawn(self, process: Process) -> Process:
+        """As the launch file does. Fast DDS leaves a killed process's segment behind."""
+        locks = [each.resolve() for each in Path(f"/proc/{process.popen.pid}/fd").iterdir()]
+        process.stop(signal.SIGKILL)
+        for lock in locks:
+            if re.fullmatch(r"/dev/shm/fast(rtps|dds)_[0-9a-f]{16}_el", str(lock)):
+                for path in (lock, Path(str(lock).removesuffix("_el"))):
+                    self._held.callback(path.unlink, missing_ok=True)
+        self.processes.remove(process)
+        return self.start(*process.popen.args)
+
     def start_nodes(self, composed: bool = True, **settings: object) -> list[Process]:
         options = [word for key, value in settings.items() for word in ("-p", f"{key}:={value}")]
         return [
@@ -87,6 +100,11 @@ class Harness:
 
     def wait_for_nodes(self, seconds: float = 60) -> None:
         self.wait(lambda: all(self.diagnostics[stage] for stage in STAGES), seconds)
+
+    def start_viewer(self) -> Process:
+        viewer = self.start(sys.executable, str(Path(__file__).with_name("viewer.py")))
+        self.wait(lambda: "watching" in viewer.output)
+        return viewer
 
     def play(self, *arguments: str) -> Process:
         return self.start(sys.executable, "-m", "crack_inspect_ros.nodes.player", *arguments)
@@ -119,9 +137,17 @@ class Harness:
     def facts(self, stage: str, index: int = -1) -> dict[str, str]:
         return {each.key: each.value for each in self.diagnostics[stage][index].values}
 
+    def call(self, kind: type, name: str, request: Any) -> Any:
+        client = self.node.create_client(kind, f"/crack_inspect/{name}")
+        self.wait(client.service_is_ready)
+        self.spin(0.3)
+        answer = client.call_async(request)
+        self.wait(answer.done)
+        return answer.result()
+
     def _note(self, report: DiagnosticArray) -> None:
         for status in report.status:
-            self.diagnostics[status.name.rpartition("/")[2]].append(status)
+            self.diagnostics[status.name.removeprefix("/crack_inspect/")].append(status)
 
 
 @contextmanager

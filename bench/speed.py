@@ -106,30 +106,31 @@ def _live(composed: bool, rate_hz: int) -> tuple[object, ...]:
     )
 
 
-def _command() -> Iterator[tuple[object, ...]]:
-    def timed(label: str, frames: int, *words: object) -> tuple[object, ...]:
-        started_s, peak = time.perf_counter(), 0
-        command = [sys.executable, "-m", "crack_inspect_ros.cli", *map(str, words)]
-        process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-        while process.poll() is None:
-            peak = max(peak, process.memory_info().rss)
-            time.sleep(0.02)
-        assert process.returncode == 0, process.stderr.read()
-        seconds = time.perf_counter() - started_s
-        return label, seconds, frames / seconds if frames else "", peak // 10**6
+def timed_command(label: str, frames: int, *words: object) -> tuple[object, ...]:
+    started_s, peak = time.perf_counter(), 0
+    command = [sys.executable, "-m", "crack_inspect_ros.cli", *map(str, words)]
+    process = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    while process.poll() is None:
+        peak = max(peak, process.memory_info().rss)
+        time.sleep(0.02)
+    assert process.returncode == 0, process.stderr.read()
+    seconds = time.perf_counter() - started_s
+    return label, seconds, frames / seconds if frames else "", peak // 10**6
 
-    yield timed("`--help`", 0, "--help")
+
+def _command() -> Iterator[tuple[object, ...]]:
+    yield timed_command("`--help`", 0, "--help")
     for size, frames in (((640, 512), 1), ((640, 512), 450), ((1920, 1080), 60)):
         with TemporaryDirectory() as scratch:
             bag, out = Path(scratch) / "bag", Path(scratch) / "out"
             write_bag(Flight(Scenario(seed=SEED, rgb_size=size)), frames, bag)
             about = f"a bag of {frames} at {size[0]}×{size[1]}"
-            yield timed(f"`run`, {about}", frames, "run", bag, "--out", out)
+            yield timed_command(f"`run`, {about}", frames, "run", bag, "--out", out)
             if frames > 100:
-                yield timed(
+                yield timed_command(
                     f"`calibrate`, {about}", frames, "calibrate", bag, "--out", out / "rig.yaml"
                 )
-                yield timed(f"`evaluate`, {about}", frames, "evaluate", bag)
+                yield timed_command(f"`evaluate`, {about}", frames, "evaluate", bag)
 
 
 def in_python(size: Size, settings: Settings) -> tuple[object, ...]:

@@ -1,7 +1,7 @@
 # Every setting at its default. Copy it, edit it, and launch with params:=FILE.
 /**:
   ros__parameters:
-    # The ONNX model, which also selects the fusion. Empty for the shipped one.
+    # The ONNX model, which also selects the fusion. Empty for the default one; simulated for the one that allows commercial use.
     # Takes a path.
     model: ""
     # How live frames pair. The last two use message_filters, and drop unpaired RGB frames.

@@ -79,9 +79,9 @@ class ResultsFolder:
             thermal_only=cameras == ["thermal"],
         )
 
-    def close(self, complete: bool, skipped: dict[str, int]) -> None:
+    def close(self, complete: bool, skipped: dict[str, int], notes: list[str]) -> None:
         self._lines.close()
-        self._describe(complete=complete, totals=self.totals, skipped=skipped)
+        self._describe(complete=complete, totals=self.totals, skipped=skipped, notes=notes)
 
     def _unused(self, stem: str) -> str:
         name = stem

@@ -7,6 +7,8 @@ from typing import Any
 
 from crack_inspect_ros.errors import InspectError
 
+SHIPPED_MODELS = ("default", "simulated")
+
 
 def _setting(
     key: str,
@@ -15,8 +17,11 @@ def _setting(
     *,
     limits: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
+    live: bool = False,
 ) -> Any:
-    return field(default=default, metadata={"spec": Spec(key, default, help_text, limits, choices)})
+    return field(
+        default=default, metadata={"spec": Spec(key, default, help_text, limits, choices, live)}
+    )
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,8 @@ class Spec:
     help: str
     limits: tuple[float, float] | None
     choices: tuple[str, ...]
+    live: bool
+    """It may change while the nodes run."""
 
     @property
     def allowed(self) -> str:
@@ -97,6 +104,7 @@ class Settings:
         0.0,
         "The probability above which a pixel is crack. 0 for the model's own.",
         limits=(0, 0.99),
+        live=True,
     )
     threads: int = _setting(
         "inference.threads", 0, "CPU threads for the network. 0 for every core.", limits=(0, 256)
@@ -107,13 +115,13 @@ class Settings:
         "The folder that keeps TensorRT engines.",
     )
     overlay_opacity: float = _setting(
-        "overlay.opacity", 0.8, "How solidly cracks are painted.", limits=(0, 1)
+        "overlay.opacity", 0.8, "How solidly cracks are painted.", limits=(0, 1), live=True
     )
     preview_hz: float = _setting(
-        "preview.rate_hz", 2.0, "The most previews a second.", limits=(0.01, 60)
+        "preview.rate_hz", 2.0, "The most previews a second.", limits=(0.01, 60), live=True
     )
     preview_width_px: int = _setting(
-        "preview.width_px", 480, "The preview's greatest width.", limits=(64, 4096)
+        "preview.width_px", 480, "The preview's greatest width.", limits=(64, 4096), live=True
     )
 
     def __post_init__(self) -> None:

@@ -1,5 +1,6 @@
 """ros2 launch crack_inspect_ros inspect.launch.py rgb:=TOPIC thermal:=TOPIC"""
 
+from dataclasses import asdict
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
@@ -9,17 +10,21 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from crack_inspect_ros.frames.topics import camera_inputs
+from crack_inspect_ros.frames.topics import Topics, camera_inputs
+from crack_inspect_ros.frames.yaml_files import read_yaml
+from crack_inspect_ros.settings import SHIPPED_MODELS
 
 PACKAGE = "crack_inspect_ros"
 STAGES = ("registration", "fusion", "segmentation")
 TEXTS = {
     "rgb": "The RGB camera's Image or CompressedImage topic. In a bag it is found unasked.",
     "thermal": "The thermal camera's topic.",
+    "cameras": "Ready-made topics, such as realsense,boson: names in config/cameras/, or files.",
     "range": "A sensor_msgs/Range topic with the distance to the surface.",
     "bag": "A bag to replay on simulated time, in place of live cameras.",
     "params": "A parameter file, like config/params.yaml.",
-    "model": "An ONNX model in place of the shipped one.",
+    "model": "An ONNX model in place of the default one, or simulated.",
+    "namespace": "For a second rig: its nodes and topics go here, not under /crack_inspect.",
     "rig": "A rig file from `crack-inspect calibrate` or the save_rig service.",
 }
 SWITCHES = {
@@ -49,11 +54,14 @@ def _actions(context: LaunchContext) -> list[Action]:
     given = {name: context.launch_configurations[name] for name in TEXTS}
     rviz, composed = (context.launch_configurations[name].lower() == "true" for name in SWITCHES)
     for name in ("bag", "params", "model", "rig"):
-        if given[name]:
+        if given[name] and not (name == "model" and given[name] in SHIPPED_MODELS):
             given[name] = str(Path(given[name]).expanduser().absolute())
             if not Path(given[name]).exists():  # launch itself would only warn of a params file
                 raise FileNotFoundError(f"{name}:={given[name]} does not exist. Check the path.")
 
+    for camera in filter(None, given["cameras"].split(",")):
+        given |= {name: given[name] or topic for name, topic in _ready_made(camera.strip()).items()}
+    namespace = "/" + (given["namespace"].strip("/") or "crack_inspect")
     topics = {
         name: "/" + given[name].lstrip("/") for name in ("rgb", "thermal", "range") if given[name]
     }
@@ -73,8 +81,14 @@ def _actions(context: LaunchContext) -> list[Action]:
             arguments=stage,
             parameters=parameters,
             remappings=list(inputs.items()),
+            namespace=namespace,
             output="screen",
-            on_exit=_stop_all,
+            respawn=True,
+            respawn_delay=0.2,
+            # Status 1 or 2 is a node's refusal of its settings or its model. It would only recur.
+            on_exit=lambda event, context: (
+                _stop_all(event, context) if event.returncode in (1, 2) else None
+            ),
         )
         for stage in ([[]] if composed else [[stage] for stage in STAGES])
     ]
@@ -86,6 +100,7 @@ def _actions(context: LaunchContext) -> list[Action]:
                 package=PACKAGE,
                 executable="play",
                 arguments=[given["bag"], *options],
+                namespace=namespace,
                 output="screen",
                 on_exit=lambda event, context: (
                     _stop_all(event, context) if event.returncode or not rviz else None
@@ -102,9 +117,28 @@ def _actions(context: LaunchContext) -> list[Action]:
                 executable="rviz2",
                 arguments=["-d", str(layout)],
                 parameters=[{"use_sim_time": bool(given["bag"])}],
+                remappings=[
+                    (f"/crack_inspect/{name}", f"{namespace}/{name}")
+                    for name in ("overlay", "mask", "fused")
+                ],
             )
         )
     return actions
+
+
+def _ready_made(camera: str) -> dict[str, str]:
+    folder = Path(get_package_share_directory(PACKAGE)) / "config" / "cameras"
+    files = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+    path = files.get(camera.lower(), Path(camera).expanduser())
+    if not path.is_file():
+        raise FileNotFoundError(
+            f"cameras:={camera} is neither a file nor one of {', '.join(files)}."
+        )
+    return read_yaml(
+        path,
+        "a camera's topics",
+        lambda given: {name: topic for name, topic in asdict(Topics(**given)).items() if topic},
+    )
 
 
 def _live_inputs(topics: dict[str, str]) -> dict[str, str]:

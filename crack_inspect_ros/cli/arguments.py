@@ -25,6 +25,7 @@ def parser() -> ArgumentParser:
         ("train", _train),
         ("export", _export),
         ("evaluate", _evaluate),
+        ("doctor", _doctor),
     ):
         summary = describe.__doc__
         describe(
@@ -195,6 +196,25 @@ def _evaluate(command: ArgumentParser) -> None:
     )
 
 
+def _doctor(command: ArgumentParser) -> None:
+    """Check the install and, given a bag or live topics, the cameras."""
+    _source(command, "?", "a bag")
+    command.add_argument(
+        "--live", action="store_true", help="listen to live cameras, as naming their topics does"
+    )
+    command.add_argument(
+        "--seconds",
+        type=_within(float, 1, 86_400),
+        help="how much to examine (5 live, 60 of a bag)",
+    )
+    command.add_argument(
+        "--build-engine",
+        action="store_true",
+        help="build the TensorRT engines now, not at the first start",
+    )
+    _model_and_rig(command)
+
+
 def _label(command: ArgumentParser) -> None:
     command.add_argument(
         "--label",
@@ -205,17 +225,21 @@ def _label(command: ArgumentParser) -> None:
     )
 
 
-def _source(command: ArgumentParser, count: str | None = None) -> None:
+def _source(
+    command: ArgumentParser,
+    count: str | None = None,
+    text: str = "a bag, a video, or a folder with rgb/ and perhaps thermal/",
+) -> None:
     command.add_argument(
         "source",
         type=Path,
         nargs=count,
         metavar="SOURCE",
-        help="a bag, or a folder with rgb/ and perhaps thermal/",
+        help=text,
     )
     for name in ("rgb", "thermal", "range"):
         command.add_argument(
-            f"--{name}", default="", metavar="TOPIC", help="where a bag leaves doubt"
+            f"--{name}", default="", metavar="TOPIC", help="where the topics leave doubt"
         )
     command.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="a setting, as below"
@@ -231,6 +255,10 @@ def _segmenting(command: ArgumentParser) -> None:
         action="store_true",
         help="the folder holds one rig's frames in order, not unrelated stills",
     )
+    _model_and_rig(command)
+
+
+def _model_and_rig(command: ArgumentParser) -> None:
     command.add_argument("--rig", metavar="FILE", help="from calibrate")
     command.add_argument(
         "--model", metavar="FILE", help="from export, or default or simulated (default)"

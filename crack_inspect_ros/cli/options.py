@@ -43,8 +43,12 @@ def given_for(kind: type, arguments: Namespace) -> dict[str, Any]:
     }
 
 
+def topics_of(arguments: Namespace) -> Topics:
+    return Topics(arguments.rgb, arguments.thermal, arguments.range)
+
+
 def source_of(arguments: Namespace, path: Path, settings: Settings) -> Source:
-    topics = Topics(arguments.rgb, arguments.thermal, arguments.range)
+    topics = topics_of(arguments)
     return Source(
         path, settings, getattr(arguments, "sequence", arguments.command == "calibrate"), topics
     )
@@ -62,7 +66,7 @@ def with_progress(frames: Iterable[T], total: int) -> Iterator[T]:
 def need_thermal(source: Source) -> None:
     if not source.has_thermal:
         raise InspectError(
-            f"{source.path} has no thermal images to align. "
+            f"{source.path} has no pairs of RGB and thermal images to align. "
             "A folder needs thermal/ beside rgb/; in a bag, name the topic with --thermal."
         )
 

@@ -35,7 +35,7 @@ def main(arguments: Namespace) -> None:
             _write(with_progress(pipeline.run(source), source.length), folder)
             complete = True
         finally:
-            folder.close(complete, source.skipped)
+            folder.close(complete, source.skipped, list(source.pairer.notes.values()))
 
     totals, seconds = folder.totals, time.perf_counter() - started
     frames, seen = totals["frames"], totals["frames"] - totals["unusable"]
@@ -55,6 +55,9 @@ def main(arguments: Namespace) -> None:
         print(f"Frames seen by thermal alone, which misses many cracks: {totals['thermal_only']}")
     if totals["unusable"]:
         print(f"NOT INSPECTED, frames in which no camera had signal: {totals['unusable']}")
+    for cause in source.skipped:
+        if cause.startswith("The bag is"):
+            print(f"NOT INSPECTED: {cause}")
     if frames < source.length:
         print(f"NOT INSPECTED, frames that could not be read: {source.length - frames}")
 

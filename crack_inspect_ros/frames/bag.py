@@ -1,50 +1,61 @@
 """ROS 2 and ROS 1 bags, read without ROS."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from rosbags.highlevel import AnyReader
+import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from crack_inspect_ros.errors import BadFrameError, InspectError
+from crack_inspect_ros.errors import BadFrameError
 from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.messages import Incoming, decode
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.messages import Incoming, is_deep_grey, video_codec
 from crack_inspect_ros.frames.pairing import WAIT_NS, Pairer
-from crack_inspect_ros.frames.topics import Topics, choose_inputs
+from crack_inspect_ros.frames.storage import Storage
+from crack_inspect_ros.frames.topics import IMAGE_TYPES, Topics, choose_inputs
+
+Arrival = tuple[str, int, Any]
+"""An input's name, when its message came, and the message."""
 
 
 class Bag:
     """An open bag. `inputs` maps the pipeline's input names to the topics that feed them."""
 
-    def __init__(self, path: Path, asked: Topics) -> None:
-        if not path.exists():
-            raise InspectError(f"{path} does not exist. Check the path.")
-        self._path = path
-        with self._reading():
-            # Humble's bags hold no message definitions.
-            self._reader = AnyReader([path], default_typestore=get_typestore(Stores.ROS2_HUMBLE))
-            self._reader.open()
-        self._topics = {name: info for name, info in self._reader.topics.items() if info.msgcount}
-        types = {name: str(info.msgtype) for name, info in self._topics.items()}
-        self.inputs = choose_inputs(types, self._is_deep_grey, asked)
+    def __init__(self, path: Path, asked: Topics, skipped: Callable[[str], None]) -> None:
+        self._storage, self._skipped = Storage(path, skipped), skipped
+        self.inputs = choose_inputs(
+            self._storage.types, lambda topic: is_deep_grey(self._first(topic)), asked
+        )
+        self._decoders: dict[str, Any] = {}
+        for name, topic in self.inputs.items():
+            if name.endswith("image") and video_codec(first := self._first(topic)):
+                from crack_inspect_ros.frames.video import PacketDecoder  # slow to import
+
+                self._decoders[name] = PacketDecoder(first, skipped)
 
     def close(self) -> None:
-        self._reader.close()
+        self._storage.close()
 
     def count(self, name: str) -> int:
-        return self._topics[self.inputs[name]].msgcount
+        return self._storage.counts[self.inputs[name]]
 
     def type_of(self, name: str) -> str:
-        return str(self._topics[self.inputs[name]].msgtype)
+        return IMAGE_TYPES[0] if name in self._decoders else self._storage.types[self.inputs[name]]
+
+    def messages(self) -> Iterator[Arrival]:
+        """In recorded order, with video as Images."""
+        return (each[:3] for each in self._read())
 
     def serialised(self) -> Iterator[tuple[str, int, bytes]]:
-        """Each input message's name, time of recording and CDR bytes, in recorded order."""
-        for name, time_ns, data in self._records(self.inputs):
-            if not self._reader.is2:
-                data = self._reader.typestore.ros1_to_cdr(data, self.type_of(name))
+        """As `messages`, in ROS 2's CDR."""
+        for name, time_ns, message, data in self._read():
+            if data is None:
+                data = _ros2().serialize_cdr(message, self.type_of(name))
+            elif self._storage.ros1:
+                data = self._storage.typestore.ros1_to_cdr(data, self.type_of(name))
             yield name, time_ns, bytes(data)
 
     def pairs(self, pairer: Pairer) -> Iterator[Pair]:
@@ -52,44 +63,72 @@ class Bag:
         waiting: deque[tuple[int, Incoming]] = deque()
 
         def release(now_ns: float) -> Iterator[Pair]:
-            while waiting and (pairer.settled(waiting[0][1]) or now_ns > waiting[0][0] + WAIT_NS):
+            # A few at most, even if the whole bag was recorded at one instant.
+            while waiting and (
+                pairer.settled(waiting[0][1])
+                or now_ns > waiting[0][0] + WAIT_NS
+                or len(waiting) > 8
+            ):
                 _, rgb = waiting.popleft()
-                if pair := pairer.decode(rgb, pairer.nearest(rgb)):
-                    yield pair
+                try:
+                    yield pairer.decode(rgb, pairer.nearest(rgb))
+                except BadFrameError as error:
+                    self._skipped(str(error))
 
-        for name, time_ns, data in self._records(self.inputs):
+        for name, time_ns, message in self.messages():
             yield from release(time_ns)
-            if rgb := pairer.receive(name, self._message(data, self.inputs[name])):
+            if rgb := pairer.receive(name, message, time_ns):
                 waiting.append((time_ns, rgb))
         yield from release(float("inf"))
 
-    def _records(self, inputs: dict[str, str]) -> Iterator[tuple[str, int, Any]]:
-        names = {topic: name for name, topic in inputs.items()}
-        connections = [each for topic in names for each in self._topics[topic].connections]
-        with self._reading():
-            for connection, time_ns, data in self._reader.messages(connections):
-                yield names[connection.topic], time_ns, data
+    def thermal_alone(self, pairer: Pairer) -> Iterator[Pair]:
+        """For a bag with no RGB camera: each thermal frame, with a black one of its size."""
+        for name, time_ns, message in self.messages():
+            if name == "thermal/image":
+                try:
+                    yield pairer.decode_alone(Incoming(message, arrival_ns=time_ns))
+                except BadFrameError as error:
+                    self._skipped(f"A thermal frame was skipped: {error}.")
 
-    def _message(self, data: bytes, topic: str) -> Any:
-        with self._reading():
-            return self._reader.deserialize(data, str(self._topics[topic].msgtype))
+    def _read(self) -> Iterator[tuple[str, int, Any, Any]]:
+        names, time_ns = {topic: name for name, topic in self.inputs.items()}, 0
+        for record in self._storage.records(names):
+            name, time_ns, message = (
+                names[record.topic],
+                record.time_ns,
+                self._storage.message(record),
+            )
+            if message is None:
+                self._skipped(f"A message on {record.topic} was skipped: it is damaged.")
+            elif name in self._decoders:
+                for frame in self._decoders[name].decode(_header(message), message.data):
+                    yield name, time_ns, _image(*frame), None
+            else:
+                yield name, time_ns, message, record.data
+        for name, decoder in self._decoders.items():
+            yield from ((name, time_ns, _image(*frame), None) for frame in decoder.flush())
 
-    def _is_deep_grey(self, topic: str) -> bool:
-        _, _, data = next(self._records({topic: topic}))
-        try:
-            pixels = decode(self._message(data, topic))
-        except BadFrameError:
-            return False
-        return pixels.ndim == 2 and pixels.itemsize > 1
+    def _first(self, topic: str) -> Any:
+        return next(filter(None, map(self._storage.message, self._storage.records([topic]))), None)
 
-    @contextmanager
-    def _reading(self) -> Iterator[None]:
-        # A damaged file surfaces as whatever SQLite, the decompressor or the parser raises.
-        try:
-            yield
-        except Exception as error:
-            raise InspectError(
-                f"Cannot read {self._path} as a bag: {error} "
-                "Give a whole ROS 2 bag folder, .mcap or .db3 file, a ROS 1 .bag, "
-                "or a folder of images that has rgb/ in it."
-            ) from error
+
+@cache
+def _ros2() -> Any:
+    return get_typestore(Stores.ROS2_HUMBLE)
+
+
+def _header(packet: Any) -> Any:
+    stamp, owner = (
+        (packet.header.stamp, packet.header)
+        if hasattr(packet, "header")
+        else (packet.timestamp, packet)
+    )
+    return _ros2().types["std_msgs/msg/Header"](stamp, owner.frame_id)
+
+
+def _image(header: Any, pixels: Array) -> Any:
+    height, width = pixels.shape[:2]
+    encoding, data = f"bgr{8 * pixels.itemsize}", pixels.view(np.uint8).ravel()
+    return _ros2().types[IMAGE_TYPES[0]](
+        header, height, width, encoding, 0, pixels.strides[0], data
+    )

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 import cv2
@@ -13,6 +13,8 @@ from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames.geometry import Array
 
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+BAG_SUFFIXES = {".db3", ".mcap", ".zstd"}
+VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4"}
 MAX_PIXELS = 100_000_000
 
 
@@ -39,9 +41,9 @@ def decode_file(data: bytes) -> Array:
     return pixels
 
 
-def read_image(path: Path) -> Array:
+def read_image(path: Path, unpack: Callable[[bytes], Array] = decode_file) -> Array:
     try:
-        return decode_file(path.read_bytes())
+        return unpack(path.read_bytes())
     except BadFrameError as error:
         raise BadFrameError(f"Cannot read {path}: {error}.") from error
 

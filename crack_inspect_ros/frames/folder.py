@@ -6,9 +6,11 @@ from pathlib import Path
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames import originals
-from crack_inspect_ros.frames.files import listed, read_image
+from crack_inspect_ros.frames.files import BAG_SUFFIXES, listed, read_image
+from crack_inspect_ros.frames.flir import decode_thermal_file
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.labelme import LabelMe
+from crack_inspect_ros.frames.thermal import plain_thermal
 from crack_inspect_ros.frames.yaml_files import lens_from_calibration, read_yaml
 
 
@@ -21,9 +23,7 @@ class FileSet:
 
 def holds_images(path: Path) -> bool:
     """As opposed to a bag, which may have JSON files beside it too."""
-    return (path / "rgb").is_dir() or bool(
-        _labelme_files(path) and not listed(path, {".db3", ".mcap", ".zstd"})
-    )
+    return (path / "rgb").is_dir() or bool(_labelme_files(path) and not listed(path, BAG_SUFFIXES))
 
 
 def _labelme_files(folder: Path) -> list[Path]:
@@ -65,8 +65,12 @@ def read_pairs(
         return Frame(pixels, lens=lenses.get(path.parent))
 
     def thermal(path: Path | None) -> Frame | None:
+        if path is None:
+            return None
         try:
-            return frame(path) if path else None
+            return Frame(
+                plain_thermal(read_image(path, decode_thermal_file)), lens=lenses.get(path.parent)
+            )
         except BadFrameError as error:
             skipped(str(error))
             return None

@@ -1,6 +1,7 @@
 """sensor_msgs images as arrays, whether the message is rclpy's or read from a bag."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -8,9 +9,11 @@ import numpy as np
 
 from crack_inspect_ros.errors import BadFrameError
 from crack_inspect_ros.frames.files import check_size, decode_file
+from crack_inspect_ros.frames.flir import decode_thermal_file
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.frames.lens import Lens
+from crack_inspect_ros.frames.thermal import plain_thermal
 
 # ROS names a Bayer pattern by its first row and OpenCV by its second.
 _BAYER = {
@@ -37,7 +40,9 @@ _LAYOUTS: dict[str, tuple[str, int, int | None]] = {
     "yuyv": ("u1", 2, cv2.COLOR_YUV2BGR_YUY2),
     "nv12": ("u1", 1, cv2.COLOR_YUV2BGR_NV12),
     "nv21": ("u1", 1, cv2.COLOR_YUV2BGR_NV21),
+    "nv24": ("u1", 1, None),
 }
+_PLANES = {"nv12": 1.5, "nv21": 1.5, "nv24": 3}
 
 
 def stamp_ns(header: Any) -> int:
@@ -47,14 +52,38 @@ def stamp_ns(header: Any) -> int:
 class Incoming:
     """An image message, decoded only if it is used."""
 
-    def __init__(self, message: Any, lens: Lens | None = None) -> None:
-        self.message = message
-        self._lens = lens
+    def __init__(self, message: Any, lens: Lens | None = None, arrival_ns: int = 0) -> None:
+        self.message, self.lens, self.arrival_ns = message, lens, arrival_ns
         self.header = message.header
         self.stamp_ns = stamp_ns(message.header)
+        self.time_ns = self.stamp_ns or arrival_ns
 
     def decoded(self) -> Frame:
-        return Frame(decode(self.message), self.stamp_ns, self._lens)
+        return Frame(decode(self.message), self.time_ns, self.lens)
+
+    def thermal(self, clock_offset_ns: int = 0) -> Frame:
+        pixels = plain_thermal(decode(self.message, decode_thermal_file))
+        return Frame(pixels, self.time_ns - clock_offset_ns, self.lens)
+
+
+def video_codec(message: Any) -> str | None:
+    """FFmpeg's name for it, if the message is a packet of video rather than an image."""
+    named = (
+        ""
+        if hasattr(message, "step")
+        else getattr(message, "format", getattr(message, "encoding", ""))
+    )
+    codecs = (("h264", r"[hx]\.?264|avc"), ("hevc", r"[hx]\.?265|hevc"))
+    return next((codec for codec, pattern in codecs if re.search(pattern, named, re.I)), None)
+
+
+def is_deep_grey(message: Any) -> bool:
+    """Whether it has one channel of over 8 bits, as raw thermal does."""
+    try:
+        pixels = decode(message) if message else None
+    except BadFrameError:
+        return False
+    return pixels is not None and pixels.ndim == 2 and pixels.itemsize > 1
 
 
 def lens_of(info: Any) -> Lens | None:
@@ -63,14 +92,16 @@ def lens_of(info: Any) -> Lens | None:
     return Lens.of(info.width, info.height, k, d, info.distortion_model)
 
 
-def decode(message: Any) -> Array:
+def decode(message: Any, unpack: Callable[[bytes], Array] = decode_file) -> Array:
     """Grey or BGR at the camera's depth, from an Image or a CompressedImage."""
-    if hasattr(message, "format"):
-        return decode_file(bytes(message.data))
+    if video_codec(message):
+        raise BadFrameError("it is video, which is read from bags only; publish raw or JPEG images")
+    if not hasattr(message, "step"):
+        return unpack(bytes(message.data))
     check_size(message.width, message.height)
     kind, channels, conversion = _layout(message.encoding)
     dtype = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
-    rows = message.height * 3 // 2 if message.encoding.startswith("nv") else message.height
+    rows = int(message.height * _PLANES.get(message.encoding, 1))
     pixel_bytes = channels * dtype.itemsize
     if message.step < message.width * pixel_bytes or len(message.data) < rows * message.step:
         raise BadFrameError(
@@ -78,7 +109,10 @@ def decode(message: Any) -> Array:
         )
     strides = (message.step, pixel_bytes, dtype.itemsize)
     view: Array = np.ndarray((rows, message.width, channels), dtype, message.data, 0, strides)
+    view = view if conversion is not None else view[..., :3]
     pixels = np.require(view[..., 0] if channels == 1 else view, np.dtype(kind), ["C", "A"])
+    if message.encoding == "nv24":
+        return _nv24(message)
     try:
         return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
     except cv2.error as error:
@@ -87,12 +121,22 @@ def decode(message: Any) -> Array:
         ) from error
 
 
+def _nv24(message: Any) -> Array:
+    """Its colour planes are full size, which OpenCV has no conversion for."""
+    height, width, step = message.height, message.width, message.step
+    luma = np.ndarray((height, width), np.uint8, message.data, 0, (step, 1))
+    chroma = np.ndarray((height, width, 2), np.uint8, message.data, height * step, (2 * step, 2, 1))
+    # As YUYV of twice the width, so that its colours come out as the other YUV encodings' do.
+    doubled = np.dstack([luma, chroma[..., 0], luma, chroma[..., 1]]).reshape(height, 2 * width, 2)
+    return np.ascontiguousarray(cv2.cvtColor(doubled, cv2.COLOR_YUV2BGR_YUY2)[:, ::2])
+
+
 def _layout(encoding: str) -> tuple[str, int, int | None]:
     """The sample type, the channels, and OpenCV's conversion to BGR."""
     if generic := re.fullmatch(r"(8U|8S|16U|16S|32S|32F|64F)C([134])", encoding):
         depth, channels = generic[1], int(generic[2])
         kind = {"U": "u", "S": "i", "F": "f"}[depth[-1]] + str(int(depth[:-1]) // 8)
-        return kind, channels, cv2.COLOR_BGRA2BGR if channels == 4 else None
+        return kind, channels, None
     if encoding not in _LAYOUTS:
         raise BadFrameError(f"its encoding {encoding!r} is unknown; publish bgr8, rgb8 or mono16")
     return _LAYOUTS[encoding]

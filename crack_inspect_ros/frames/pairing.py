@@ -1,14 +1,23 @@
 """Pairing by stamp, the same for live topics and for bags."""
 
+import logging
+import time
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from crack_inspect_ros.errors import BadFrameError, InspectError
-from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.clocks import APART_NS, Clocks
+from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.freeze import FROZEN, FreezeCheck
 from crack_inspect_ros.frames.lens import Lens
 from crack_inspect_ros.frames.messages import Incoming, lens_of, stamp_ns
+
+log = logging.getLogger(__name__)
 
 WAIT_NS = 5_000_000
 """How long an RGB frame waits for a thermal frame that is triggered with it but arrives second."""
@@ -18,66 +27,108 @@ STALE_RANGE_NS = 500_000_000
 class Pairer:
     """Gives each RGB frame the nearest of the last thermal frames to arrive.
 
-    One thread may receive while another pairs. `skipped` is told of each input that is left out.
+    One thread may receive while another pairs. `left_out` is told of each thermal frame that is.
     """
 
-    def __init__(self, max_skew_ms: float, skipped: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        max_skew_ms: float,
+        left_out: Callable[[str], None],
+        noted: Callable[[str], None] = log.warning,
+    ) -> None:
         self.lag_ms = 0.0
         """How late the thermal stamps are. Registration learns it."""
+        self.clocks = Clocks()
+        self.notes: dict[str, str] = {}
+        """What was worked around, by subject. `noted` is told of each once."""
         self._max_skew_ns = max_skew_ms * 1e6
-        self._skipped = skipped
+        self._left_out, self._noted = left_out, noted
         self._thermal: deque[Incoming] = deque(maxlen=72)  # over a second at 60 Hz
         self._lenses: dict[str, Lens | None] = {}
         self._range: Any = None
-        self._decode_thermal = lru_cache(1)(Incoming.decoded)  # several RGB frames share one
+        self._thawed = FreezeCheck()
+        self._decode_thermal = lru_cache(1)(Incoming.thermal)  # several RGB frames share one
 
-    def receive(self, name: str, message: Any) -> Incoming | None:
+    def receive(self, name: str, message: Any, arrival_ns: int | None = None) -> Incoming | None:
         """Take a message from one of the pipeline's inputs. An RGB frame is handed back."""
         camera, _, kind = name.partition("/")
         if name == "range":
             self._range = message
         elif kind == "camera_info":
-            try:
-                self._lenses[camera] = lens_of(message)
-            except InspectError as error:
-                self._skipped(f"{name} is ignored. {error}")
-        elif camera == "thermal":
-            self._thermal.append(self.image(camera, message))
+            self._take_lens(camera, message)
         else:
-            return self.image(camera, message)
+            frame = self.image(camera, message, arrival_ns)
+            self.clocks.add(camera, frame)
+            self._note("clocks", self.clocks.trouble())
+            if camera == "rgb":
+                return frame
+            if self._thermal and frame.time_ns < self._thermal[-1].time_ns - APART_NS:
+                self._thermal.clear()  # a bag has looped, or the clock was set back
+            self._thermal.append(frame)
         return None
 
-    def image(self, camera: str, message: Any) -> Incoming:
-        return Incoming(message, self._lenses.get(camera))
+    def image(self, camera: str, message: Any, arrival_ns: int | None = None) -> Incoming:
+        return Incoming(
+            message, self._lenses.get(camera), time.time_ns() if arrival_ns is None else arrival_ns
+        )
 
     def settled(self, rgb: Incoming) -> bool:
         """Whether waiting can bring no nearer thermal frame."""
-        return bool(self._thermal) and self._skew_ns(self._thermal[-1], rgb) >= 0
+        return any(self._skew_ns(each, rgb) >= 0 for each in list(self._thermal)[-1:])
 
     def nearest(self, rgb: Incoming) -> Incoming | None:
         def skew_ns(thermal: Incoming) -> int:
             return abs(self._skew_ns(thermal, rgb))
 
-        # Newest first, so that equal stamps (a looping bag, or none set) pair by arrival.
+        # Newest first, so that equal stamps pair by arrival.
         best = min(reversed(self._thermal.copy()), key=skew_ns, default=None)
         return best if best and skew_ns(best) <= self._max_skew_ns else None
 
-    def decode(self, rgb: Incoming, thermal: Incoming | None) -> Pair | None:
-        """None if the RGB image is bad. A bad thermal image is left out."""
+    def decode(self, rgb: Incoming, thermal: Incoming | None) -> Pair:
+        """Raises if the RGB image is bad. A bad or frozen thermal image is left out."""
         try:
-            rgb_frame = rgb.decoded()
+            pair = Pair(rgb.decoded(), None, str(rgb.stamp_ns), self._range_m(rgb))
         except BadFrameError as error:
-            self._skipped(f"An RGB frame was skipped: {error}.")
-            return None
+            raise BadFrameError(f"An RGB frame was skipped: {error}.") from error
+        self._check_lens("rgb", rgb, pair.rgb)
+        if thermal is None:
+            return pair
         try:
-            thermal_frame = self._decode_thermal(thermal) if thermal else None
+            frame = self._decode_thermal(thermal, self.clocks.offset_ns)
         except BadFrameError as error:
-            self._skipped(f"A thermal frame was left out: {error}.")
-            thermal_frame = None
-        return Pair(rgb_frame, thermal_frame, str(rgb.stamp_ns), self._range_m(rgb))
+            self._left_out(f"A thermal frame was left out: {error}.")
+            return pair
+        self._check_lens("thermal", thermal, frame)
+        pair = self._thawed(replace(pair, thermal=frame))
+        if pair.thermal is None:
+            self._left_out(FROZEN)
+        return pair
+
+    def decode_alone(self, thermal: Incoming) -> Pair:
+        frame = thermal.thermal()
+        black = Frame(np.zeros(frame.size[::-1], np.uint8), frame.stamp_ns)
+        return Pair(black, frame, str(thermal.stamp_ns), rgb_from_thermal=np.eye(3))
+
+    def _take_lens(self, camera: str, info: Any) -> None:
+        try:
+            self._lenses[camera] = lens_of(info)
+        except InspectError as error:
+            self._note(camera, f"{camera}/camera_info is ignored. {error}")
+        if not np.any(info.k if hasattr(info, "k") else info.K):
+            self._note(camera, f"{camera}/camera_info is all zeros, so it is ignored.")
+
+    def _check_lens(self, camera: str, incoming: Incoming, frame: Frame) -> None:
+        if incoming.lens and not frame.lens:
+            sizes = "{}×{} images, not {}×{}".format(*incoming.lens.size, *frame.size)
+            self._note(camera, f"{camera}/camera_info is ignored: it is for {sizes}.")
+
+    def _note(self, subject: str, text: str | None) -> None:
+        if text and subject not in self.notes:
+            self.notes[subject] = text
+            self._noted(text)
 
     def _skew_ns(self, thermal: Incoming, rgb: Incoming) -> int:
-        return thermal.stamp_ns - rgb.stamp_ns - round(self.lag_ms * 1e6)
+        return thermal.time_ns - self.clocks.offset_ns - rgb.time_ns - round(self.lag_ms * 1e6)
 
     def _range_m(self, rgb: Incoming) -> float | None:
         reading = self._range

@@ -1,4 +1,4 @@
-"""A bag or a folder as one stream of pairs."""
+"""A bag, a video or a folder as one stream of pairs."""
 
 import logging
 from collections import Counter
@@ -7,8 +7,10 @@ from contextlib import closing
 from pathlib import Path
 
 from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.files import VIDEO_SUFFIXES
 from crack_inspect_ros.frames.folder import holds_images, list_folder, read_pairs
 from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.freeze import FROZEN, FreezeCheck
 from crack_inspect_ros.frames.pairing import Pairer
 from crack_inspect_ros.frames.topics import Topics
 from crack_inspect_ros.settings import Settings
@@ -33,28 +35,47 @@ class Source:
         self.pairer = Pairer(settings.max_skew_ms, self._skip)
         self.topics: dict[str, str] = {}
         topics = topics or Topics()
-        if holds_images(path):
-            if topics != Topics():
-                raise InspectError(f"{path} is a folder of images, so it has no topics to name.")
+        is_video = path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
+        if (is_video or holds_images(path)) and topics != Topics():
+            raise InspectError(f"{path} is not a bag, so it has no topics to name.")
+        if is_video:
+            from crack_inspect_ros.frames.video import VideoFile  # slow to import
+
+            video = VideoFile(path)
+            self.sequence, self.length, self.has_thermal = True, video.length, False
+            self._pairs = video.pairs(self._skip)
+        elif holds_images(path):
             files = list_folder(path)
             self.sequence, self.length = sequence, len(files)
             self.has_thermal = any(each.thermal for each in files)
             self._pairs = read_pairs(path, files, self._skip)
+            if sequence:
+                self._pairs = self._thawed(self._pairs)
         else:
             from crack_inspect_ros.frames.bag import Bag  # slow to import
 
-            bag = Bag(path, topics)
-            self.sequence, self.length, self.topics = True, bag.count("rgb/image"), bag.inputs
-            self.has_thermal = "thermal/image" in bag.inputs
+            bag = Bag(path, topics, self._skip)
+            has_rgb = "rgb/image" in bag.inputs
+            self.sequence, self.topics = True, bag.inputs
+            self.length = bag.count("rgb/image" if has_rgb else "thermal/image")
+            self.has_thermal = has_rgb and "thermal/image" in bag.inputs
 
             def pairs() -> Iterator[Pair]:
                 with closing(bag):
-                    yield from bag.pairs(self.pairer)
+                    yield from (bag.pairs if has_rgb else bag.thermal_alone)(self.pairer)
 
             self._pairs = pairs()
 
     def __iter__(self) -> Iterator[Pair]:
         return self._pairs
+
+    def _thawed(self, pairs: Iterator[Pair]) -> Iterator[Pair]:
+        check = FreezeCheck()
+        for pair in pairs:
+            checked = check(pair)
+            if pair.thermal and not checked.thermal:
+                self._skip(FROZEN)
+            yield checked
 
     def _skip(self, cause: str) -> None:
         if cause not in self.skipped:

@@ -7,10 +7,14 @@ from dataclasses import dataclass
 from crack_inspect_ros.errors import InspectError
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
+FOXGLOVE_VIDEO = "foxglove_msgs/msg/CompressedVideo"
+OWN_OUTPUT = re.compile(r"/(fused|mask|overlay|preview/compressed)$")
+_TRANSPORT = re.compile(r"/(compressed|ffmpeg|foxglove)$")
 _THERMAL_NAME = re.compile(
     r"therm|lwir|boson|lepton|optris|infrared|(^|[/_])(t?ir|tau2?)([/_]|$)", re.I
 )
-_NOT_A_CAMERA = re.compile(r"depth|disparity|/crack_inspect/(fused|mask|overlay|preview)", re.I)
+_NOT_A_CAMERA = re.compile(f"depth|disparity|{OWN_OUTPUT.pattern}", re.I)
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ def camera_inputs(image_topics: Mapping[str, str]) -> dict[str, str]:
     There is none for a rectified image, whose distortion is gone, or if it could be either's.
     """
     inputs = {f"{camera}/image": topic for camera, topic in image_topics.items()}
-    parts = [topic.removesuffix("/compressed").rpartition("/") for topic in image_topics.values()]
+    parts = [_base(topic).rpartition("/") for topic in image_topics.values()]
     homes = [home for home, _, _ in parts]
     for camera, (home, _, image) in zip(image_topics, parts, strict=True):
         if "rect" not in image and homes.count(home) == 1:
@@ -39,11 +43,15 @@ def camera_inputs(image_topics: Mapping[str, str]) -> dict[str, str]:
 def choose_inputs(
     types: Mapping[str, str], is_deep_grey: Callable[[str], bool], asked: Topics
 ) -> dict[str, str]:
-    """A bag's topic for each input: those asked for, and the others where there is no doubt.
+    """The topic for each input: those asked for, and the others where there is no doubt.
 
     `is_deep_grey` tells whether a topic has one channel of over 8 bits, as raw thermal does.
     """
-    images = [topic for topic, kind in types.items() if kind in IMAGE_TYPES]
+    images = [
+        topic
+        for topic, kind in types.items()
+        if kind in (*IMAGE_TYPES, FFMPEG_PACKET, FOXGLOVE_VIDEO)
+    ]
     inputs = {
         name: topic
         for name, topic in camera_inputs(_cameras(images, is_deep_grey, asked)).items()
@@ -63,29 +71,32 @@ def _cameras(
     others = [
         topic
         for topic in images
-        if topic.removesuffix("/compressed")
-        not in [each.removesuffix("/compressed") for each in rgb + thermal]
+        if _base(topic) not in [_base(each) for each in rgb + thermal]
         and not _NOT_A_CAMERA.search(topic)
-        and not (topic.endswith("/compressed") and topic.rpartition("/")[0] in images)
+        and not (_base(topic) != topic and _base(topic) in images)
     ]
     warm = [topic for topic in others if _THERMAL_NAME.search(topic)]
     if not warm and not thermal and len(others + rgb) == 2:
         warm = [topic for topic in others if is_deep_grey(topic)]
     rgb, thermal = rgb or [topic for topic in others if topic not in warm], thermal or warm
-    if len(rgb) != 1 or len(thermal) > 1:
+    if len(rgb) > 1 or len(thermal) > 1 or not rgb + thermal:
         raise InspectError(
-            f"Cannot tell which cameras of the bag to use. {_listing(images, 'image')} "
+            f"Cannot tell which cameras to use. {_listing(images, 'image')} "
             "Name them with --rgb and --thermal (in a launch command, rgb:= and thermal:=)."
         )
-    return dict(zip(("rgb", "thermal"), rgb + thermal, strict=False))
+    return {camera: found[0] for camera, found in (("rgb", rgb), ("thermal", thermal)) if found}
+
+
+def _base(topic: str) -> str:
+    return _TRANSPORT.sub("", topic)
 
 
 def _named(asked: str, topics: list[str], kind: str) -> list[str]:
     found = [topic for topic in topics if asked and topic.strip("/") == asked.strip("/")]
     if asked and not found:
-        raise InspectError(f"The bag has no {kind} topic {asked}. {_listing(topics, kind)}")
+        raise InspectError(f"There is no {kind} topic {asked}. {_listing(topics, kind)}")
     return found
 
 
 def _listing(topics: list[str], kind: str) -> str:
-    return f"Its {kind} topics are: {', '.join(sorted(topics)) or 'none'}."
+    return f"The {kind} topics are: {', '.join(sorted(topics)) or 'none'}."

@@ -7,13 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-import numpy as np
-
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.inference.engine_build import build_engine, tensorrt
 from crack_inspect_ros.inference.model import Model
-from crack_inspect_ros.inference.tiling import padded
+from crack_inspect_ros.inference.tiling import check_reference
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +22,17 @@ class Runnable(Protocol):
     def close(self) -> None: ...
 
 
+def engine_path(model: Model, size: Size, gpu: str, cache: Path) -> Path:
+    trt, _ = tensorrt()
+    key = hashlib.sha256(model.content + f"{trt.__name__} {trt.__version__} {gpu}".encode())
+    return cache / f"{key.hexdigest()[:20]}-{size[0]}x{size[1]}.engine"
+
+
 def checked_engine(
     model: Model, size: Size, gpu: str, cache: Path, load: Callable[[bytes], Runnable]
 ) -> Runnable:
     """From the cache if it is there and still right. Otherwise built, checked, and then cached."""
-    trt, _ = tensorrt()
-    key = hashlib.sha256(model.content + f"{trt.__name__} {trt.__version__} {gpu}".encode())
-    path = cache / f"{key.hexdigest()[:20]}-{size[0]}x{size[1]}.engine"
+    path = engine_path(model, size, gpu, cache)
 
     def checked(plan: bytes) -> Runnable:
         engine = load(plan)
@@ -57,13 +59,3 @@ def checked_engine(
     except OSError as error:
         log.warning("Cannot keep the engine (%s). Set inference.engine_cache.", error)
     return engine
-
-
-def check_reference(model: Model, size: Size, infer: Callable[[Array], Array]) -> None:
-    """Raise unless `infer` reproduces the output stored in the model."""
-    fused, expected = model.reference()
-    found = infer(padded(fused, size))[: fused.shape[0], : fused.shape[1]]
-    # Relative to the cracks, not to the frame: an all-zero output is right on most pixels.
-    error = float(np.abs(found - expected).sum() / (expected.sum() + 0.002 * expected.size))
-    if not error < 0.15:
-        raise InspectError(f"the engine's output is {error:.0%} off the model's stored reference")

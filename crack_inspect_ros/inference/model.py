@@ -15,10 +15,9 @@ from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import decode_file
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import FUSIONS, Fusion
+from crack_inspect_ros.settings import SHIPPED_MODELS
 
-SHIPPED = {
-    name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in ("default", "simulated")
-}
+SHIPPED = {name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in SHIPPED_MODELS}
 MODEL_FORMAT = 1
 METADATA_KEY = "crack_inspect"
 INPUT, OUTPUT = "fused", "probability"

@@ -1,7 +1,11 @@
 """Fused images to masks."""
 
+import logging
+from contextlib import suppress
+
 import numpy as np
 
+from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.fused import is_usable
 from crack_inspect_ros.inference.choice import open_backend
@@ -9,17 +13,45 @@ from crack_inspect_ros.inference.model import Model
 from crack_inspect_ros.inference.tiling import crack_mask, probabilities
 from crack_inspect_ros.settings import Settings
 
+log = logging.getLogger(__name__)
+
 
 class Segmenter:
     def __init__(self, model: Model, settings: Settings) -> None:
         self.backend = open_backend(model, settings)
-        self.threshold = settings.threshold or model.threshold
+        self.restarts = 0
+        self._model, self._settings = model, settings
+        self.set_threshold(settings.threshold)
+
+    def set_threshold(self, threshold: float) -> None:
+        """0 for the model's own."""
+        self.threshold = threshold or self._model.threshold
 
     def mask(self, fused: Array) -> Array:
-        """H×W uint8, 255 on cracks."""
+        """H×W uint8, 255 on cracks. A back end that fails is opened anew and tried once more."""
         if not is_usable(fused):
             return np.zeros(fused.shape[:2], np.uint8)
-        return crack_mask(probabilities(self.backend, fused), self.threshold)
+        try:
+            return self._mask(fused)
+        except Exception as error:  # each runtime has its own kinds
+            log.warning("The %s back end failed (%s). Restarting it.", self.backend.name, error)
+        self.restarts += 1
+        self.close()
+        try:
+            self.backend = open_backend(self._model, self._settings)
+            return self._mask(fused)
+        except Exception as error:
+            raise InspectError(
+                f"The {self.backend.name} back end fails even after a restart ({error}). "
+                "Check the free memory and the GPU, or set another inference.backend."
+            ) from error
 
     def close(self) -> None:
-        self.backend.close()
+        with suppress(Exception):  # one that has failed may fail to close too
+            self.backend.close()
+
+    def _mask(self, fused: Array) -> Array:
+        probability = probabilities(self.backend, fused)
+        if not np.isfinite(probability[::16, ::16]).all():  # it would read as "no cracks"
+            raise InspectError("its output is not a number")
+        return crack_mask(probability, self.threshold)

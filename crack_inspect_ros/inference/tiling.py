@@ -1,15 +1,16 @@
 """Frames of any size through a network of bounded size, never scaled: that erases hairlines."""
 
 import math
+from collections.abc import Callable
 from itertools import product
 
-import cv2
 import numpy as np
 
+from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Array, Size, size_of
 from crack_inspect_ros.fusion.channels import NEUTRAL
 from crack_inspect_ros.inference.backend import Backend
-from crack_inspect_ros.inference.model import STRIDE
+from crack_inspect_ros.inference.model import STRIDE, Model
 
 MARGIN_PX = 64
 """Context that a tile reads beyond the part that it answers for."""
@@ -19,7 +20,7 @@ LONGEST_SIDE_PX = 1280
 
 def crack_mask(probability: Array, threshold: float) -> Array:
     """0 or 255."""
-    return cv2.compare(probability, threshold, cv2.CMP_GT)
+    return (probability > threshold).view(np.uint8) * np.uint8(255)
 
 
 def probabilities(backend: Backend, fused: Array) -> Array:
@@ -65,3 +66,13 @@ def _spans(side: int, tile: int) -> list[tuple[int, int, int]]:
     starts = [index * (tile - 2 * MARGIN_PX) for index in range(_count(side, tile))]
     edges = [0, *(start + MARGIN_PX for start in starts[1:]), side]
     return list(zip(starts, edges, edges[1:], strict=False))
+
+
+def check_reference(model: Model, size: Size, infer: Callable[[Array], Array]) -> None:
+    """Raise unless `infer` reproduces the output stored in the model."""
+    fused, expected = model.reference()
+    found = infer(padded(fused, size))[: fused.shape[0], : fused.shape[1]]
+    # Relative to the cracks, not to the frame: an all-zero output is right on most pixels.
+    error = float(np.abs(found - expected).sum() / (expected.sum() + 0.002 * expected.size))
+    if not error < 0.15:
+        raise InspectError(f"the engine's output is {error:.0%} off the model's stored reference")

@@ -1,11 +1,10 @@
 """The node that fuses each registered pair."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import Image
 
 from crack_inspect_ros.frames.frame import Frame, Pair
@@ -14,9 +13,10 @@ from crack_inspect_ros.fusion.fused import cameras_used, fuse
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.msg import Homography
 from crack_inspect_ros.nodes.conversions import fused_message, registration_of
+from crack_inspect_ros.nodes.diagnostics import WARN, Health
 from crack_inspect_ros.nodes.inputs import FrameCache, Input
 from crack_inspect_ros.nodes.registration import Registered
-from crack_inspect_ros.nodes.stage import Health, Stage
+from crack_inspect_ros.nodes.stage import MissingFrameError, Stage
 
 
 @dataclass(frozen=True)
@@ -30,10 +30,11 @@ class Fused:
 class FusionNode(Stage[Registered | Any]):
     """Composed, it is handed pairs. Alone, it looks up those that each Homography names."""
 
-    def __init__(self, hand_on: Callable[[Fused], None] | None) -> None:
+    def __init__(self, hand_on: Callable[[Fused, float], None] | None) -> None:
         super().__init__("fusion", ("model",))
         self._hand_on = hand_on
         self._cameras: list[str] = []
+        self._thermal_only = self._thermal_blind = False
         self._fused = self.output(Image, "fused")
         if hand_on is None:
             self._rgb, self._thermal = FrameCache(12), FrameCache(72)
@@ -41,40 +42,50 @@ class FusionNode(Stage[Registered | Any]):
                 Input(self, "rgb/image", self._rgb.add),
                 Input(self, "thermal/image", self._thermal.add),
             ]
-            self.create_subscription(Homography, "homography", self.worker.put, 5)
+            self.create_subscription(Homography, "homography", self.put, 5)
 
     def load(self) -> None:
         self._fusion = load_model(self.settings.model).fusion
 
     def process(self, item: Registered | Any) -> None:
         registered = item if isinstance(item, Registered) else self._look_up(item)
-        if registered is None:
-            return
         pixels = fuse(self._fusion, registered.pair, registered.registration)
         self._cameras = cameras_used(registered.pair, registered.registration)
+        self._thermal_only |= self._cameras == ["thermal"]
+        self._thermal_blind = bool(
+            registered.pair.thermal and not registered.pair.thermal.has_signal
+        )
         if self._hand_on:
-            self._hand_on(Fused(registered.header, pixels, lambda: registered.pair.rgb))
+            self._hand_on(
+                Fused(registered.header, pixels, lambda: registered.pair.rgb), self.arrived_s
+            )
         self._fused.offer(partial(fused_message, registered.header, pixels))
 
-    def health(self) -> tuple[Health, dict[str, object]]:
-        health = Health()
-        if self._cameras == ["thermal"]:
-            message = (
-                "The RGB camera is blind, and thermal alone misses many cracks. Check the lamp."
+    def problems(self) -> Iterator[Health]:
+        thermal_only, self._thermal_only = self._thermal_only, False
+        if thermal_only:
+            yield Health(
+                WARN,
+                "The RGB camera is blind, and thermal alone misses many cracks. Check the lamp.",
             )
-            health = Health(DiagnosticStatus.WARN, message)
-        return health, {"cameras": " ".join(self._cameras)}
+        thermal_blind, self._thermal_blind = self._thermal_blind, False
+        if thermal_blind:
+            yield Health(
+                WARN,
+                "The thermal camera shows nothing, so it is left out. Check its cap and its "
+                "shutter.",
+            )
 
-    def _look_up(self, message: Homography) -> Registered | None:
+    def facts(self) -> dict[str, object]:
+        return {"cameras": " ".join(self._cameras)}
+
+    def _look_up(self, message: Homography) -> Registered:
         rgb, registration = self._rgb.get(message.header), registration_of(message)
+        lacking = "A homography names {} frame that never came here. If that lasts, run composed."
         if rgb is None:
-            self.skipped("A homography came for an RGB frame that this node did not receive.")
-            return None
+            raise MissingFrameError(lacking.format("an RGB"))
         thermal = self._thermal.get(message.thermal_header) if registration else None
         if registration and not thermal:
-            self.skipped("A homography came for a thermal frame that this node did not receive.")
-        return Registered(
-            message.header,
-            Pair(rgb.decoded(), thermal.decoded() if thermal else None),
-            registration,
-        )
+            self.diagnostics.skipped(lacking.format("a thermal"))
+        pair = Pair(rgb.decoded(), thermal.thermal() if thermal else None)
+        return Registered(message.header, pair, registration)

@@ -30,8 +30,8 @@ def run_graph(stopping: Event) -> None:
         while not stopping.is_set():
             try:
                 executor.spin_once(timeout_sec=0.2)
-            except RuntimeError as error:  # rclpy raises here on an invalid lifecycle request
-                get_logger("crack_inspect").error(str(error), throttle_duration_sec=1)
+            except Exception as error:  # an invalid lifecycle request, or a message that is junk
+                get_logger("crack_inspect").error(str(error), throttle_duration_sec=5)
 
 
 def _create(name: str | None) -> list[Stage[Any]]:
@@ -43,5 +43,5 @@ def _create(name: str | None) -> list[Stage[Any]]:
     segmentation = SegmentationNode(composed=name is None)
     if name:
         return [segmentation]
-    fusion = FusionNode(segmentation.worker.put)
-    return [segmentation, fusion, RegistrationNode(fusion.worker.put)]
+    fusion = FusionNode(segmentation.hand)
+    return [segmentation, fusion, RegistrationNode(fusion.hand)]

@@ -11,9 +11,15 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
 from crack_inspect_ros.frames.messages import Incoming, stamp_ns
-from crack_inspect_ros.frames.topics import IMAGE_TYPES
+from crack_inspect_ros.frames.topics import IMAGE_TYPES, OWN_OUTPUT
 
 SILENCE_S = 4.0
+
+
+def published_topics(node: Node) -> dict[str, str]:
+    """Each one's type."""
+    found = node.get_topic_names_and_types()
+    return {topic: types[0] for topic, types in found if node.count_publishers(topic)}
 
 
 class Input:
@@ -35,7 +41,17 @@ class Input:
         self._offer: tuple[str, bool] | None = None
         self._subscription = None
         self._published = False
+        self._counted = time.monotonic(), 0
         self._heard_s = time.monotonic()
+
+    @property
+    def reliable(self) -> bool:
+        return bool(self._offer and self._offer[1])
+
+    def rate_hz(self) -> float:
+        """Since this was last asked."""
+        (then_s, before), self._counted = self._counted, (time.monotonic(), self.received)
+        return (self.received - before) / (self._counted[0] - then_s)
 
     def poll(self) -> None:
         found = self._node.get_publishers_info_by_topic(self._name)
@@ -54,18 +70,15 @@ class Input:
         qos = QoSProfile(depth=5, reliability=policy)
         self._subscription = self._node.create_subscription(kind, self._name, self._take, qos)
 
-    def trouble(self) -> str | None:
+    def trouble(self, silence_s: float = SILENCE_S) -> str | None:
         """Why a camera has been silent, and what to do."""
-        if time.monotonic() - self._heard_s < SILENCE_S:
+        if time.monotonic() - self._heard_s < silence_s:
             return None
         if not self._published:
-            own = self._node.get_namespace().rstrip("/") + "/"
             present = [
                 topic
-                for topic, types in self._node.get_topic_names_and_types()
-                if set(types) & set(IMAGE_TYPES)
-                and not topic.startswith(own)
-                and self._node.count_publishers(topic)
+                for topic, kind in published_topics(self._node).items()
+                if kind in IMAGE_TYPES and not OWN_OUTPUT.search(topic)
             ]
             camera = self._name.partition("/")[0]
             return (
@@ -73,11 +86,11 @@ class Input:
                 f"{', '.join(sorted(present)) or 'none'}. Start the camera, or name its topic with "
                 f"{camera}:=TOPIC."
             )
-        if self._offer and not self._offer[1]:
+        if not self.reliable:
             return (
-                f"No frames arrive on {self.topic}, whose publisher is best-effort. Fast DDS loses "
-                "large "
-                "images unless the camera's process loads this package's config/fastdds.xml."
+                f"No frames arrive on {self.topic}, whose publisher is best-effort. If the camera "
+                "has not stopped: Fast DDS loses "
+                "large images unless the camera's process loads this package's config/fastdds.xml."
             )
         return f"No frames arrive on {self.topic}, though it has a publisher. Check the camera."
 

@@ -15,6 +15,7 @@ from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
 from rosgraph_msgs.msg import Clock
 
+from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.bag import Bag
 from crack_inspect_ros.frames.topics import Topics
 from crack_inspect_ros.nodes.process import run_process
@@ -37,7 +38,12 @@ def play(stopping: Event) -> None:
         parser.error("the rate must be above 0")
     topics = Topics(arguments.rgb, arguments.thermal, arguments.range)
 
-    with closing(Bag(arguments.bag.expanduser(), topics)) as bag:
+    with closing(Bag(arguments.bag.expanduser(), topics, log.warning)) as bag:
+        if "rgb/image" not in bag.inputs:
+            raise InspectError(
+                "The nodes need an RGB camera, and this bag has only a thermal one. "
+                "Use `crack-inspect run` on it."
+            )
         node = Node("player", namespace=NAMESPACE)
         publishers = {
             name: node.create_publisher(_kind(bag.type_of(name)), name, 5) for name in bag.inputs

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import sys
+import time
 from collections.abc import Callable
 from pathlib import Path
 from threading import Event
@@ -38,7 +39,17 @@ def use_large_image_profile() -> None:
 
 
 class _ToRos(logging.Handler):
+    """The core's log, with each kind of line once in five seconds at most."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._quiet_until_s: dict[object, float] = {}
+
     def emit(self, record: logging.LogRecord) -> None:
+        kind, now_s = record.msg, time.monotonic()
+        if now_s < self._quiet_until_s.get(kind, 0):
+            return
+        self._quiet_until_s[kind] = now_s + 5
         if record.levelno >= logging.WARNING:
             get_logger("crack_inspect").warning(record.getMessage())
         else:

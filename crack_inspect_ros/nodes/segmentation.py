@@ -1,10 +1,11 @@
 """The node that runs the network, and publishes masks and overlays."""
 
+import math
 import time
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticStatus
 from sensor_msgs.msg import CompressedImage, Image
 
 from crack_inspect_ros.errors import InspectError
@@ -14,9 +15,10 @@ from crack_inspect_ros.fusion.fused import is_usable
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.segmenter import Segmenter
 from crack_inspect_ros.nodes.conversions import fused_of, image_message, preview_message
+from crack_inspect_ros.nodes.diagnostics import ERROR, WARN, Health
 from crack_inspect_ros.nodes.fusion import Fused
 from crack_inspect_ros.nodes.inputs import FrameCache, Input
-from crack_inspect_ros.nodes.stage import Health, Stage
+from crack_inspect_ros.nodes.stage import Stage
 from crack_inspect_ros.overlay import draw_overlay
 
 
@@ -26,12 +28,13 @@ class SegmentationNode(Stage[Fused | Any]):
         self._mask = self.output(Image, "mask")
         self._overlay = self.output(Image, "overlay")
         self._preview = self.output(CompressedImage, "preview/compressed")
-        self._next_preview_s = 0.0
-        self._unusable = self._unusable_reported = 0
+        self._previewed_s = -math.inf
+        self._usable, self._unusable, self._reported = False, 0, (0, 0)
+        self._segmenter: Segmenter | None = None
         if not composed:
             self._rgb = FrameCache(12)
             self.inputs.append(Input(self, "rgb/image", self._rgb.add))
-            self.create_subscription(Image, "fused", self.worker.put, 5)
+            self.create_subscription(Image, "fused", self.put, 5)
 
     def load(self) -> None:
         model = load_model(self.settings.model)
@@ -39,7 +42,9 @@ class SegmentationNode(Stage[Fused | Any]):
         self._segmenter = Segmenter(model, self.settings)
 
     def unload(self) -> None:
-        self._segmenter.close()
+        if self._segmenter:
+            self._segmenter.close()
+        self._segmenter = None
 
     def process(self, item: Fused | Any) -> None:
         fused = (
@@ -48,9 +53,12 @@ class SegmentationNode(Stage[Fused | Any]):
             else Fused(item.header, fused_of(item), partial(self._look_up, item.header))
         )
         if fused.pixels.shape[2] != self._channels:
-            raise InspectError("the fusion node has another model. Give both nodes the same one.")
-        mask, settings = self._segmenter.mask(fused.pixels), self.settings
-        self._unusable += not is_usable(fused.pixels)
+            raise InspectError("The fusion node has another model. Give both nodes the same one.")
+        assert self._segmenter
+        settings = self.settings
+        self._segmenter.set_threshold(settings.threshold)
+        mask, self._usable = self._segmenter.mask(fused.pixels), is_usable(fused.pixels)
+        self._unusable += not self._usable
 
         @cache
         def overlay() -> Array:
@@ -58,18 +66,39 @@ class SegmentationNode(Stage[Fused | Any]):
 
         self._mask.offer(partial(image_message, fused.header, mask))
         self._overlay.offer(lambda: image_message(fused.header, overlay()))
-        if (now_s := time.monotonic()) >= self._next_preview_s:
-            self._next_preview_s = now_s + 1 / settings.preview_hz
+        if (now_s := time.monotonic()) >= self._previewed_s + 1 / settings.preview_hz:
+            self._previewed_s = now_s
             self._preview.offer(
                 lambda: preview_message(fused.header, overlay(), settings.preview_width_px)
             )
 
-    def health(self) -> tuple[Health, dict[str, object]]:
-        health, before, self._unusable_reported = Health(), self._unusable_reported, self._unusable
-        if self._unusable > before:
-            message = "No signal, so empty masks mean nothing. Check the lamp and the lens caps."
-            health = Health(DiagnosticStatus.ERROR, message)
-        return health, {"backend": self._segmenter.backend.name, "unusable": self._unusable}
+    def problems(self) -> Iterator[Health]:
+        assert self._segmenter
+        before, self._reported = self._reported, (self._unusable, self._segmenter.restarts)
+        if self._unusable > before[0]:
+            yield Health(
+                ERROR, "No signal, so empty masks mean nothing. Check the lamp and the lens caps."
+            )
+        if self._segmenter.restarts > before[1]:
+            yield Health(
+                WARN,
+                "The back end failed and was restarted. If that recurs, check the free memory and "
+                "the GPU.",
+            )
+
+    def facts(self) -> dict[str, object]:
+        facts: dict[str, object] = {
+            "backend": "released",
+            "usable": self._usable,
+            "unusable": self._unusable,
+        }
+        if segmenter := self._segmenter:
+            facts |= {
+                "backend": segmenter.backend.name,
+                "backend_restarts": segmenter.restarts,
+                "threshold": segmenter.threshold,
+            }
+        return facts
 
     def _look_up(self, header: Any) -> Frame | None:
         rgb = self._rgb.get(header)

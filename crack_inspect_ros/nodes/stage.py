@@ -1,28 +1,28 @@
 """What the nodes share: the lifecycle, a worker thread, outputs and diagnostics."""
 
 import time
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
 from typing import Any, Generic, TypeVar
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import BadFrameError, InspectError
+from crack_inspect_ros.nodes.diagnostics import ERROR, Diagnostics, Health
 from crack_inspect_ros.nodes.inputs import Input
-from crack_inspect_ros.nodes.parameters import declare_settings
+from crack_inspect_ros.nodes.parameters import LiveSettings
 from crack_inspect_ros.nodes.worker import Worker
+from crack_inspect_ros.settings import Settings
 
 NAMESPACE = "crack_inspect"
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Health:
-    level: bytes = DiagnosticStatus.OK
-    message: str = "Running."
+class MissingFrameError(InspectError):
+    """A message is about a camera's frame that this node does not have."""
+
+
+_CAUSES: dict[type, str] = {BadFrameError: "bad", MissingFrameError: "missing"}
 
 
 class Output:
@@ -31,7 +31,7 @@ class Output:
     def __init__(self, node: "Stage[Any]", kind: type, name: str) -> None:
         self._publisher = node.create_publisher(kind, name, 5)
         self.worker: Worker[Callable[[], Any]] = Worker(
-            lambda make: self._publisher.publish(make()), node.failed, 3
+            lambda make: self._publisher.publish(make()), node.unpublished, 3
         )
 
     @property
@@ -51,20 +51,29 @@ class Stage(LifecycleNode, Generic[T]):
         super().__init__(
             name, namespace=NAMESPACE, automatically_declare_parameters_from_overrides=True
         )
-        self.settings = declare_settings(self, setting_prefixes)
+        self._settings = LiveSettings(self, setting_prefixes)
         self.inputs: list[Input] = []
-        self.worker: Worker[T] = Worker(self._timed, self.failed)
+        self.arrived_s = 0.0
+        """When the frame in hand came into this process."""
+        self.worker: Worker[tuple[T, float]] = Worker(self._timed, self._failed)
+        self.diagnostics = Diagnostics(self, self.worker)
         self._outputs: list[Output] = []
-        self._skipped: Counter[str] = Counter()
         self._failure: InspectError | None = None
         self._loaded = False
-        self._processed, self._busy_s = 0, 0.0
-        self._reported, self._last_problem = (time.monotonic(), 0, 0.0), ("", 0.0)
-        self._recent_skip = ""
-        self._diagnostics = self.create_publisher(DiagnosticArray, "/diagnostics", 10)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
         self.create_timer(0.2, self._poll, clock=steady)
         self.create_timer(1.0, self._report, clock=steady)
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings.now
+
+    def put(self, item: T) -> None:
+        self.hand(item, time.monotonic())
+
+    def hand(self, item: T, arrived_s: float) -> None:
+        """From the stage before, in the same process."""
+        self.worker.put((item, arrived_s))
 
     def load(self) -> None:
         """Get ready, on configuring."""
@@ -75,21 +84,19 @@ class Stage(LifecycleNode, Generic[T]):
     def process(self, item: T) -> None:
         raise NotImplementedError
 
-    def health(self) -> tuple[Health, dict[str, object]]:
-        return Health(), {}
+    def problems(self) -> Iterable[Health]:
+        """Asked once a second, while active."""
+        return ()
+
+    def facts(self) -> dict[str, object]:
+        return {}
 
     def output(self, kind: type, name: str) -> Output:
         self._outputs.append(Output(self, kind, name))
         return self._outputs[-1]
 
-    def skipped(self, cause: str) -> None:
-        if cause not in self._skipped:
-            self.get_logger().warning(cause)
-        self._skipped[cause] += 1
-        self._recent_skip = cause
-
-    def failed(self, error: Exception) -> None:
-        self.skipped(f"A frame failed: {type(error).__name__}: {error}")
+    def unpublished(self, error: Exception) -> None:
+        self.diagnostics.skipped(f"An output failed: {type(error).__name__}: {error}")
 
     def start(self) -> None:
         self.trigger_configure()
@@ -136,48 +143,26 @@ class Stage(LifecycleNode, Generic[T]):
         for output in self._outputs:
             output.worker.stop()
 
-    def _timed(self, item: T) -> None:
-        started_s = time.perf_counter()
+    def _timed(self, work: tuple[T, float]) -> None:
+        (item, self.arrived_s), started_s = work, time.monotonic()
         self.process(item)
-        self._busy_s += time.perf_counter() - started_s
-        self._processed += 1
+        done_s = time.monotonic()
+        self.diagnostics.processed(done_s - started_s, done_s - self.arrived_s)
+
+    def _failed(self, error: Exception) -> None:
+        cause = _CAUSES.get(type(error), "failed")
+        self.diagnostics.dropped[cause] += 1
+        if cause != "failed":
+            self.diagnostics.skipped(str(error))
+        else:
+            kind = "" if isinstance(error, InspectError) else f"{type(error).__name__}: "
+            self.diagnostics.skipped(f"A frame failed. {kind}{error}", ERROR)
 
     def _poll(self) -> None:
         for each in self.inputs:
             each.poll()
 
     def _report(self) -> None:
-        now_s, (then_s, processed, busy_s) = time.monotonic(), self._reported
-        self._reported = now_s, self._processed, self._busy_s
-        frames = self._processed - processed
-        health, facts = (
-            self.health()
-            if self.worker.running
-            else (Health(DiagnosticStatus.WARN, "Not active."), {})
-        )
-        if health.level != DiagnosticStatus.OK:
-            if health.message != self._last_problem[0] and now_s > self._last_problem[1]:
-                self.get_logger().warning(health.message)
-                self._last_problem = health.message, now_s + 5
-        elif self._recent_skip:
-            health = Health(DiagnosticStatus.WARN, self._recent_skip)
-        elif not frames:
-            health = Health(DiagnosticStatus.WARN, "Waiting for frames.")
-        self._recent_skip = ""
-        facts |= {
-            "rate_hz": f"{frames / (now_s - then_s):.1f}",
-            "mean_ms": f"{1000 * (self._busy_s - busy_s) / max(frames, 1):.2f}",
-            "processed": self._processed,
-            "dropped_busy": self.worker.dropped,
-            "skipped": self._skipped.total(),
-        }
-        status = DiagnosticStatus(
-            level=health.level,
-            name=self.get_fully_qualified_name(),
-            message=health.message,
-            hardware_id=self.get_namespace(),
-            values=[KeyValue(key=key, value=str(value)) for key, value in facts.items()],
-        )
-        report = DiagnosticArray(status=[status])
-        report.header.stamp = self.get_clock().now().to_msg()
-        self._diagnostics.publish(report)
+        unsent = sum(output.worker.dropped["busy"] for output in self._outputs)
+        problems = list(self.problems()) if self.worker.running else []
+        self.diagnostics.publish(problems, self.facts() | {"outputs_unsent": unsent})

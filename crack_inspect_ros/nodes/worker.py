@@ -1,6 +1,7 @@
 """A thread with a short queue that never grows."""
 
-from collections import deque
+import time
+from collections import Counter, deque
 from collections.abc import Callable
 from threading import Condition, Thread
 from typing import Generic, TypeVar
@@ -9,12 +10,14 @@ T = TypeVar("T")
 
 
 class Worker(Generic[T]):
-    """When it cannot keep up, the oldest item is dropped and counted."""
+    """When it cannot keep up, the oldest item is dropped. `dropped` counts by cause."""
 
     def __init__(
         self, handle: Callable[[T], None], failed: Callable[[Exception], None], capacity: int = 1
     ) -> None:
-        self.dropped = 0
+        self.received = 0
+        self.dropped: Counter[str] = Counter(busy=0, inactive=0)
+        self.busy_since_s: float | None = None
         self._handle, self._failed = handle, failed
         self._items: deque[T] = deque(maxlen=capacity)
         self._changed = Condition()
@@ -32,6 +35,7 @@ class Worker(Generic[T]):
         """Finishes the item in hand."""
         with self._changed:
             thread, self._thread = self._thread, None
+            self.dropped["inactive"] += len(self._items)
             self._items.clear()
             self._changed.notify()
         if thread:
@@ -39,10 +43,13 @@ class Worker(Generic[T]):
 
     def put(self, item: T) -> None:
         with self._changed:
-            if self.running:
-                self.dropped += len(self._items) == self._items.maxlen
-                self._items.append(item)
-                self._changed.notify()
+            self.received += 1
+            if not self.running:
+                self.dropped["inactive"] += 1
+                return
+            self.dropped["busy"] += len(self._items) == self._items.maxlen
+            self._items.append(item)
+            self._changed.notify()
 
     def _run(self) -> None:
         while True:
@@ -51,7 +58,10 @@ class Worker(Generic[T]):
                 if not self.running:
                     return
                 item = self._items.popleft()
+            self.busy_since_s = time.monotonic()
             try:
                 self._handle(item)
             except Exception as error:
                 self._failed(error)
+            self.busy_since_s = None
+            del item  # or a paused node would hold on to its last frame

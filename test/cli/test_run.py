@@ -78,7 +78,7 @@ def test_rgb_alone_with_a_repeated_name_a_blind_frame_and_a_bad_file(command, fo
     [
         ("missing", "missing does not exist"),
         (".", "folder of images that has rgb/"),
-        ("BAG --rgb /cam", "no image topic /cam. Its image topics are: /rgb/image_raw"),
+        ("BAG --rgb /cam", "no image topic /cam. The image topics are: /rgb/image_raw"),
         ("BAG --model none.onnx", "Cannot read the model none.onnx"),
         ("BAG --rig none.yaml", "Cannot read none.yaml as a rig file"),
         ("BAG --set opacity=1", "Did you mean overlay.opacity"),
@@ -119,3 +119,24 @@ def test_a_signal_keeps_the_finished_frames(folder, tmp_path, number):
         path.stem for path in out.glob("masks/*")
     }
     assert json.loads((out / "run.json").read_bytes())["complete"] is False
+
+
+def test_a_bag_with_only_a_thermal_camera_runs_on_that(command, bag, tmp_path):
+    convert = [sys.executable, "-m", "rosbags.convert", "--src", bag, "--dst", tmp_path / "bag"]
+    subprocess.run([*convert, "--include-topic", "/thermal/image_raw"], check=True)
+    assert "seen by thermal alone" in command("run", tmp_path / "bag", "--out", tmp_path / "out")
+    first = max(lines(tmp_path / "out/frames.jsonl"), key=lambda line: line["crack_pixels"])
+    assert (first["cameras"], first["crack_pixels"] > 100) == (["thermal"], True)
+    assert read_image(tmp_path / f"out/masks/{first['name']}.png").shape == (256, 320)
+
+
+def test_a_full_disk_keeps_the_finished_frames(command, folder, tmp_path, monkeypatch):
+    def filling(path, pixels):
+        if path.stem == "000002":
+            path.symlink_to("/dev/full")
+        write_image(path, pixels)
+
+    monkeypatch.setattr("crack_inspect_ros.results.write_image", filling)
+    assert "No space left" in command("run", folder, "--out", tmp_path, status=1)
+    assert [line["name"] for line in lines(tmp_path / "frames.jsonl")] == ["000000", "000001"]
+    assert not json.loads((tmp_path / "run.json").read_bytes())["complete"]

@@ -1,14 +1,22 @@
+import os
+import pickle
+import re
 import struct
+import subprocess
 import zlib
+from contextlib import suppress
+from itertools import chain
+from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from crack_inspect_ros.errors import BadFrameError
+from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.messages import decode
 
 BGR = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
@@ -76,9 +84,109 @@ def huge_png():
         (image(BGR, "hsv"), "'hsv' is unknown"),
         (SimpleNamespace(format="jpeg", data=b"junk"), "not a JPEG"),
         (SimpleNamespace(format="jpeg", data=cv2.imencode(".jpg", BGR)[1][:-9]), "cut short"),
+        (SimpleNamespace(format="h264", data=b"junk"), "read from bags only"),
         (SimpleNamespace(format="png", data=huge_png()), "100 M"),
     ],
 )
 def test_a_bad_image_is_named(message, cause):
     with pytest.raises(BadFrameError, match=cause):
         decode(message)
+
+
+NUMERIC = [
+    f"{kind}C{n}" for kind in ("8U", "8S", "16U", "16S", "32S", "32F", "64F") for n in (1, 3, 4)
+]
+NAMED = [
+    f"{name}{bits}"
+    for name in (
+        "mono",
+        "rgb",
+        "bgr",
+        "rgba",
+        "bgra",
+        "bayer_rggb",
+        "bayer_bggr",
+        "bayer_gbrg",
+        "bayer_grbg",
+    )
+    for bits in (8, 16)
+]
+YUV = ["yuv422", "uyvy", "yuv422_yuy2", "yuyv", "nv21", "nv24"]
+
+
+@settings(max_examples=400)
+@given(
+    st.sampled_from(NUMERIC + NAMED + YUV),
+    st.integers(0, 9),
+    st.integers(0, 9),
+    st.integers(0, 80),
+    st.binary(min_size=300),
+    st.booleans(),
+)
+def test_any_message_decodes_to_its_stated_size_or_is_named(
+    encoding, width, height, step, data, big
+):
+    message = SimpleNamespace(
+        encoding=encoding, width=width, height=height, step=step, data=data, is_bigendian=big
+    )
+    with suppress(BadFrameError), np.errstate(all="ignore"):
+        assert Frame(decode(message)).grey.shape == (height, width)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rows"), [("nv21", [[240, 90] * 2]), ("nv24", [[90, 240] * 2] * 4)]
+)
+def test_planar_yuv(encoding, rows):
+    message = image(np.uint8([[81] * 4] * 2 + rows), encoding, height=2)
+    assert decode(message)[1, 3].tolist() == pytest.approx([0, 0, 255], abs=2)
+
+
+def test_every_encoding_of_sensor_msgs_is_known():
+    headers = [
+        Path(prefix).glob("include/**/image_encodings.hpp")
+        for prefix in os.environ.get("AMENT_PREFIX_PATH", "").split(":")
+    ]
+    header = next(chain(*headers), None)
+    if not header:
+        pytest.skip("sensor_msgs' headers are not installed")
+    defined = set(re.findall(r'const char \w+\[\] = "(\w+)"', header.read_text()))
+    assert "bgr8" in defined
+    for encoding in defined - {each for each in defined if each.endswith("C2")}:  # not a picture
+        message = SimpleNamespace(
+            encoding=encoding, width=4, height=4, step=128, data=bytes(9999), is_bigendian=0
+        )
+        assert decode(message).shape[:2] == (4, 4)
+
+
+ORACLE = """
+import pickle, sys, cv_bridge, sensor_msgs.msg
+cases = pickle.load(sys.stdin.buffer)
+convert = cv_bridge.CvBridge().imgmsg_to_cv2
+decoded = [convert(sensor_msgs.msg.Image(**each), to) for each, to in cases]
+pickle.dump([each.tolist() for each in decoded], sys.stdout.buffer)
+"""
+
+
+def test_decoding_agrees_with_cv_bridge():
+    system = {"env": None if "/opt/ros" in os.environ.get("AMENT_PREFIX_PATH", "") else {}}
+    if subprocess.run(
+        ["/usr/bin/env", "/usr/bin/python3", "-c", "import cv_bridge, sensor_msgs.msg"],
+        capture_output=True,
+        **system,
+    ).returncode:
+        pytest.skip("the system's Python has no cv_bridge")
+    rng, cases = np.random.default_rng(0), []
+    for encoding in [*NAMED, "yuv422"]:
+        bits = 16 if encoding.endswith("16") else 8
+        channels = {"rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "yuv": 2}.get(
+            encoding.rstrip("0123456789"), 1
+        )
+        message = image(rng.integers(0, 2**bits, (6, 8, channels), f"u{bits // 8}"), encoding)
+        cases.append((vars(message), encoding if "mono" in encoding else f"bgr{bits}"))
+    answer = subprocess.check_output(
+        ["/usr/bin/python3", "-c", ORACLE], input=pickle.dumps(cases), **system
+    )
+    for (fields, _), expected in zip(cases, pickle.loads(answer), strict=True):
+        assert np.abs(decode(SimpleNamespace(**fields)) - np.array(expected)).max() <= 1, fields[
+            "encoding"
+        ]

@@ -1,9 +1,11 @@
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from crack_inspect_ros.errors import BadFrameError
 from crack_inspect_ros.frames.pairing import Pairer
 
 
@@ -27,7 +29,7 @@ def fed(thermal_ms, skipped=print):
     return pairer
 
 
-@given(st.lists(st.integers(0, 2000), max_size=30), st.integers(0, 2000), st.integers(-900, 900))
+@given(st.lists(st.integers(1, 1000), max_size=30), st.integers(1, 1000), st.integers(-900, 900))
 def test_the_nearest_is_taken_in_any_order_of_arrival(thermal_ms, rgb_ms, lag_ms):
     pairer = fed(thermal_ms)
     pairer.lag_ms = lag_ms
@@ -39,20 +41,18 @@ def test_the_nearest_is_taken_in_any_order_of_arrival(thermal_ms, rgb_ms, lag_ms
 
 
 def test_equal_stamps_pair_by_arrival():
-    pairer = fed([0, 0])
-    pairer.receive("thermal/image", newest := message(0))
-    assert pairer.nearest(pairer.receive("rgb/image", message(0))).message is newest
+    pairer = fed([7, 7])
+    pairer.receive("thermal/image", newest := message(7))
+    assert pairer.nearest(pairer.receive("rgb/image", message(7))).message is newest
 
 
 def test_a_bad_thermal_frame_is_left_out_and_a_bad_rgb_frame_skipped():
     pairer = fed([], (causes := []).append)
     good, bad = pairer.image("rgb", message(0)), pairer.image("rgb", message(0, data=b""))
     assert pairer.decode(good, bad).thermal is None
-    assert pairer.decode(bad, good) is None
-    assert [cause.split(":")[0] for cause in causes] == [
-        "A thermal frame was left out",
-        "An RGB frame was skipped",
-    ]
+    assert [cause.split(":")[0] for cause in causes] == ["A thermal frame was left out"]
+    with pytest.raises(BadFrameError, match="An RGB frame was skipped"):
+        pairer.decode(bad, good)
 
 
 @pytest.mark.parametrize(
@@ -63,3 +63,79 @@ def test_a_stale_or_impossible_range_is_not_used(ms, reading, expected):
     pairer = fed([])
     pairer.receive("range", message(ms, range=reading, min_range=0.1, max_range=8))
     assert pairer.decode(pairer.image("rgb", message(1000)), None).range_m == expected
+
+
+def flown(pairer, stamps_ms, seed=0, seconds=4):
+    """30 Hz and 8.7 Hz, delayed by up to 40 ms. Each RGB frame's time, and its partner's age."""
+    rng = np.random.default_rng(seed)
+    taken = [
+        (camera, ms)
+        for camera, step in (("rgb", 33), ("thermal", 115))
+        for ms in range(0, 1000 * seconds, step)
+    ]
+    ages = []
+    for arrival_ms, camera, ms in sorted(
+        (ms + rng.uniform(0, 40), camera, ms) for camera, ms in taken
+    ):
+        sent = message(stamps_ms(camera, ms), taken_ms=ms)
+        if rgb := pairer.receive(f"{camera}/image", sent, round((5e6 + arrival_ms) * 1e6)):
+            thermal = pairer.nearest(rgb)
+            ages.append((ms, abs(ms - thermal.message.taken_ms) if thermal else np.inf))
+    return np.array(ages)
+
+
+@given(
+    st.integers(0, 99),
+    st.sampled_from([0, -2000, 37_000, 10**12]),
+    st.sets(st.sampled_from(["rgb", "thermal"])),
+)
+def test_any_clocks_pair_through_jitter_and_say_so(seed, offset_ms, unstamped):
+    def stamps_ms(camera, ms):
+        return 0 if camera in unstamped else 10**6 + ms + offset_ms * (camera == "thermal")
+
+    ages = flown(pairer := Pairer(1200, print), stamps_ms, seed)
+    assert len(ages) == 122
+    assert ages[ages[:, 0] > 400, 1].max() < 200
+    said = pairer.clocks.trouble() or ""
+    assert ("no stamps" in said, "s off" in said) == (
+        bool(unstamped),
+        bool(offset_ms and not unstamped),
+    )
+
+
+@pytest.mark.parametrize("jump_ms", [-2000, -(10**5), 10**5])
+def test_a_loop_or_a_seek_never_pairs_across_the_jump(jump_ms):
+    ages = flown(pairer := Pairer(1200, print), lambda _, ms: 10**6 + ms + jump_ms * (ms >= 2000))
+    assert ages[ages[:, 0] > 2200, 1].max() < 200
+    assert pairer.clocks.trouble() is None
+
+
+def test_a_frozen_thermal_camera_is_left_out_but_a_replayed_still_is_not():
+    def thermal_stamps(rgb_data):
+        pairer = Pairer(1200, (causes := []).append)
+        pairs = [
+            pairer.decode(
+                pairer.image("rgb", message(ms, data=rgb_data(ms))),
+                pairer.image("thermal", message(ms, data=b"y" if ms > 800 else b"x")),
+            )
+            for ms in range(100, 1000, 200)
+        ]
+        return [pair.thermal and pair.thermal.stamp_ns // 10**6 for pair in pairs], len(causes)
+
+    assert thermal_stamps(lambda ms: bytes([ms // 100])) == ([100, 100, None, None, 900], 2)
+    assert thermal_stamps(lambda _: b"x") == ([100, 300, 500, 700, 900], 0)
+
+
+@pytest.mark.parametrize(
+    ("width", "focal", "note"),
+    [(1, 0, "all zeros"), (2, 9, "it is for 2×1 images, not 1×1"), (1, 9, None)],
+)
+def test_camera_info_that_cannot_serve_is_ignored_with_a_note(width, focal, note):
+    pairer, k = fed([]), [focal, 0, 0, 0, focal, 0, 0, 0, bool(focal)]
+    info = SimpleNamespace(width=width, height=1, k=k, d=[0.1] * 5, distortion_model="plumb_bob")
+    pairer.receive("rgb/camera_info", info)
+    lens = pairer.decode(pairer.image("rgb", message(5)), None).rgb.lens
+    assert (lens is None, [note in each for each in pairer.notes.values()]) == (
+        bool(note),
+        [True] * bool(note),
+    )

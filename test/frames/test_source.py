@@ -1,3 +1,4 @@
+import os
 import shutil
 import sqlite3
 import subprocess
@@ -6,6 +7,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
+from ruamel.yaml import YAML
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.source import Source
@@ -26,12 +29,32 @@ def without_definitions(bag, out):
     return out
 
 
+def split(bag, out):
+    shutil.copytree(bag, out)
+    first = next(out.glob("*.db3"))
+    files = [first.rename(out / "part_9.db3"), shutil.copy(out / "part_9.db3", out / "part_10.db3")]
+    for path, rows in zip(files, ("id > 30", "id <= 30"), strict=True):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute(f"DELETE FROM messages WHERE {rows}")
+    metadata = YAML().load(out / "metadata.yaml")
+    metadata["rosbag2_bagfile_information"]["relative_file_paths"] = [each.name for each in files]
+    YAML().dump(metadata, out / "metadata.yaml")
+    return out
+
+
 KINDS = {
     "sqlite3": lambda bag, _: bag,
     "bare db3": lambda bag, _: next(bag.glob("*.db3")),
     "humble": without_definitions,
     "mcap": lambda bag, out: converted(bag, out, "--dst-storage", "mcap"),
     "bare mcap": lambda bag, out: next(KINDS["mcap"](bag, out).glob("*.mcap")),
+    "zstd files": lambda bag, out: converted(
+        bag, out, "--compress", "zstd", "--compress-mode", "file"
+    ),
+    "zstd messages": lambda bag, out: converted(
+        bag, out, "--compress", "zstd", "--compress-mode", "message"
+    ),
+    "split": split,
     "ros1": lambda bag, out: converted(bag, out.with_suffix(".bag")),
 }
 
@@ -45,6 +68,41 @@ def test_every_kind_of_bag_gives_the_recorded_pairs(flight, bag, tmp_path, kind)
         assert np.array_equal(found.rgb.pixels, made.rgb.pixels)
         assert found.thermal.stamp_ns >= made.thermal.stamp_ns  # nearer, if it came in the wait
         assert not rgb_s or found.range_m == pytest.approx(flight.range_m(rgb_s), abs=0.002)
+
+
+@pytest.mark.parametrize("kind", ["humble", "mcap", "ros1", "zstd messages"])
+def test_a_bag_that_is_cut_short_gives_what_it_has_and_reports_the_loss(
+    flight, bag, tmp_path, kind
+):
+    path = KINDS[kind](bag, tmp_path / "copy")
+    file = path if path.is_file() else max(path.glob("*.*"), key=lambda each: each.stat().st_size)
+    os.truncate(file, file.stat().st_size * 2 // 3)
+    source = Source(path, Settings())
+    pairs = list(source)
+    assert 11 <= len(pairs) == source.length <= 14
+    assert all(
+        np.array_equal(pairs[at].rgb.pixels, flight.rgb(at / 15).pixels)
+        for at in (0, len(pairs) - 1)
+    )
+    assert [f"{file.name} is cut short" in cause for cause in source.skipped] == [True]
+
+
+@pytest.mark.parametrize("kind", ["split", "mcap", "zstd files"])
+def test_a_bag_without_its_metadata_is_read_whole(bag, tmp_path, kind):
+    (KINDS[kind](bag, tmp_path / "copy") / "metadata.yaml").unlink()
+    source = Source(tmp_path / "copy", Settings())
+    assert [pair.name for pair in source] == sorted(path.stem for path in bag.glob("mask/*"))
+    assert ["no metadata.yaml" in cause for cause in source.skipped] == [True]
+
+
+def test_a_turned_photograph_is_read_upright(tmp_path):
+    (tmp_path / "rgb").mkdir()
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    Image.new("L", (64, 48)).save(tmp_path / "rgb/Brücke 1.JPG", exif=exif)
+    assert [(pair.name, pair.rgb.size) for pair in Source(tmp_path, Settings())] == [
+        ("Brücke 1", (48, 64))
+    ]
 
 
 def test_a_folder_pairs_by_stem_in_natural_order(folder, tmp_path):

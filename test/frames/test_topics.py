@@ -32,7 +32,7 @@ def test_doubt_is_never_guessed_away():
 
 def test_an_unknown_topic_lists_those_present():
     with pytest.raises(
-        InspectError, match=r"no image topic /cam\. Its image topics are: /camera\."
+        InspectError, match=r"no image topic /cam\. The image topics are: /camera\."
     ):
         chosen("/camera", rgb="/cam")
 

@@ -11,9 +11,9 @@ from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.inference import choice
 from crack_inspect_ros.inference.choice import open_backend
-from crack_inspect_ros.inference.engine_cache import check_reference
 from crack_inspect_ros.inference.model import SHIPPED, load_model
-from crack_inspect_ros.inference.tiling import crack_mask, probabilities
+from crack_inspect_ros.inference.segmenter import Segmenter
+from crack_inspect_ros.inference.tiling import check_reference, crack_mask, probabilities
 from crack_inspect_ros.learning.metrics import count
 from crack_inspect_ros.settings import Settings
 
@@ -120,3 +120,19 @@ def test_a_damaged_model_is_named(tmp_path, keep, cause):
 
 def test_the_shipped_files_are_small():
     assert max(path.stat().st_size for path in SHIPPED["default"].parent.iterdir()) <= 5_000_000
+
+
+@pytest.mark.parametrize("fault", [lambda _: 1 / 0, lambda image: np.full(image.shape[:2], np.nan)])
+def test_a_back_end_that_fails_is_restarted_and_one_that_keeps_failing_is_named(
+    fused, fault, monkeypatch
+):
+    segmenter = Segmenter(MODEL, Settings(backend="onnxruntime"))
+    expected = segmenter.mask(fused)
+    segmenter.backend.infer = fault
+    assert np.array_equal(segmenter.mask(fused), expected)
+    with monkeypatch.context() as patched:
+        patched.setattr(type(segmenter.backend), "infer", staticmethod(fault))
+        with pytest.raises(InspectError, match="fails even after a restart"):
+            segmenter.mask(fused)
+    assert np.array_equal(segmenter.mask(fused), expected)
+    assert segmenter.restarts == 2

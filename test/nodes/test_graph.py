@@ -11,10 +11,10 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rclpy.qos import qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage
 from std_srvs.srv import Trigger
 
-from bench.harness import camera_message, harness
+from bench.harness import camera_message
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import distance_px
 from crack_inspect_ros.frames.messages import decode, stamp_ns
@@ -25,56 +25,11 @@ from crack_inspect_ros.pipeline import Pipeline
 from crack_inspect_ros.registration.rig_file import load_rig
 from crack_inspect_ros.simulation.flight import Flight
 
-OUTPUTS = {"homography": Homography, "fused": Image, "mask": Image, "overlay": Image}
-
-
-@pytest.fixture
-def live():
-    with harness() as running:
-        yield running
-
-
-class Cameras:
-    """Sends one pair at a time, and waits for all that comes of it."""
-
-    def __init__(self, live, rgb_kind=Image, qos=5):
-        self.live, self.heard = live, {}
-        self.rgb, self.thermal = (
-            live.publisher("rgb/image", rgb_kind, qos),
-            live.publisher("thermal/image", Image, qos),
-        )
-        for name, kind in OUTPUTS.items():
-            live.listen(name, lambda message, name=name: self.heard.update({name: message}), kind)
-
-    def connect(self, subscriptions=1):
-        self.live.wait_for_nodes()
-        self.live.wait(lambda: self.rgb.get_subscription_count() >= subscriptions)
-        self.live.wait(lambda: self.thermal.get_subscription_count() >= min(subscriptions, 2))
-        self.live.spin(0.6)
-
-    def send(self, rgb, thermal=None):
-        self.heard.clear()
-        if thermal:
-            self.thermal.publish(camera_message(thermal))
-            self.live.spin(0.05)
-        self.rgb.publish(rgb if hasattr(rgb, "header") else camera_message(rgb))
-        self.live.wait(lambda: len(self.heard) == len(OUTPUTS))
-        return self.heard
-
-
-def call(live, kind, name, request):
-    client = live.node.create_client(kind, f"/crack_inspect/{name}")
-    live.wait(client.service_is_ready)
-    live.spin(0.3)
-    answer = client.call_async(request)
-    live.wait(answer.done)
-    return answer.result()
-
 
 @pytest.mark.parametrize("composed", [True, False])
-def test_the_graph_gives_what_the_core_gives(live, flight, tmp_path, composed):
+def test_the_graph_gives_what_the_core_gives(live, cameras_of, flight, tmp_path, composed):
     flight, pipeline = Flight(replace(flight.scenario, thermal_k1=-0.3)), Pipeline()
-    cameras, previews = Cameras(live), []
+    cameras, previews = cameras_of(), []
     info = live.publisher("thermal/camera_info", CameraInfo)
     live.listen("preview/compressed", previews.append, CompressedImage)
     processes = live.start_nodes(composed, **{"registration.save_to": tmp_path})
@@ -105,7 +60,7 @@ def test_the_graph_gives_what_the_core_gives(live, flight, tmp_path, composed):
     assert decode(heard["overlay"])[decode(heard["mask"]) > 0, 2].min() > 200
     assert decode(previews[0]).shape == (384, 480, 3)
 
-    saved = call(live, Trigger, "save_rig", Trigger.Request())
+    saved = live.call(Trigger, "save_rig", Trigger.Request())
     assert (
         distance_px(
             load_rig(saved.message).rgb_from_thermal, registration.rgb_from_thermal, (320, 256)
@@ -118,8 +73,10 @@ def test_the_graph_gives_what_the_core_gives(live, flight, tmp_path, composed):
         assert "Traceback" not in process.output
 
 
-def test_a_best_effort_compressed_camera_alone_then_a_bad_frame_then_a_blind_one(live, flight):
-    cameras = Cameras(live, CompressedImage, qos_profile_sensor_data)
+def test_a_best_effort_compressed_camera_alone_then_a_bad_frame_then_a_blind_one(
+    live, cameras_of, flight
+):
+    cameras = cameras_of(CompressedImage, qos_profile_sensor_data)
     (process,) = live.start_nodes()
     cameras.connect()
 
@@ -139,14 +96,14 @@ def test_a_best_effort_compressed_camera_alone_then_a_bad_frame_then_a_blind_one
     )
 
 
-def test_a_node_pauses_and_resumes_and_survives_an_invalid_request(live, flight):
-    cameras = Cameras(live)
+def test_a_node_pauses_and_resumes_and_survives_an_invalid_request(live, cameras_of, flight):
+    cameras = cameras_of()
     live.start_nodes()
     cameras.connect()
 
     def change(transition):
         request = ChangeState.Request(transition=Transition(id=transition))
-        return call(live, ChangeState, "segmentation/change_state", request).success
+        return live.call(ChangeState, "segmentation/change_state", request).success
 
     assert change(Transition.TRANSITION_DEACTIVATE)
     assert change(Transition.TRANSITION_CLEANUP)
@@ -163,9 +120,9 @@ def test_a_node_pauses_and_resumes_and_survives_an_invalid_request(live, flight)
 
 
 @pytest.mark.parametrize(("policy", "skew_s"), [("exact", 0), ("approximate", 0.02)])
-def test_message_filters_pairs_when_asked(live, flight, policy, skew_s):
+def test_message_filters_pairs_when_asked(live, cameras_of, flight, policy, skew_s):
     pytest.importorskip("message_filters", reason="message_filters comes only with a full ROS 2")
-    cameras = Cameras(live)
+    cameras = cameras_of()
     live.start_nodes(**{"sync.policy": policy})
     cameras.connect()
     cameras.rgb.publish(camera_message(flight.rgb(0)))

@@ -1,9 +1,15 @@
+import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 import pytest
+from sensor_msgs.msg import Image
 
 from bench.harness import camera_message, confine_ros, harness
 
@@ -48,6 +54,7 @@ def test_live_topics_are_remapped(flight):
     ("argument", "cause"),
     [
         ("params:=/no/such.yaml", "params:=/no/such.yaml does not exist"),
+        ("cameras:=bosun", "one of boson, lepton, optris, realsense"),
         ("rgb:=/cam", "no image topic /cam"),
     ],
 )
@@ -55,3 +62,32 @@ def test_a_mistake_ends_the_launch_with_its_cause(bag, argument, cause):
     printed = finished(*LAUNCH, f"bag:={bag}", argument).stdout
     assert cause in printed
     assert "Traceback" not in printed
+
+
+def test_a_ready_made_camera_in_a_namespace_with_a_node_that_is_killed(flight):
+    with harness() as live:
+        camera, masks = live.publisher("/camera/camera/color/image_raw"), []
+        live.node.create_subscription(Image, "/left/mask", masks.append, 5)
+        launch = live.start(
+            *LAUNCH,
+            "cameras:=realsense,boson",
+            "namespace:=left",
+            "composed:=false",
+            "model:=default",
+        )
+        frames = (camera_message(replace(flight.rgb(0), stamp_ns=at)) for at in count(10**9, 10**8))
+        live.node.create_timer(0.3, lambda: camera.publish(next(frames)))
+        live.wait(lambda: masks and "/flir_boson/image_raw" in launch.output)
+        os.kill(
+            int(re.search(r"inspect-2\]: process started with pid \[(\d+)", launch.output)[1]),
+            signal.SIGKILL,
+        )
+        live.wait(lambda: launch.output.count("process started") == 4)
+        masks.clear()
+        live.wait(lambda: len(masks) > 2)
+        assert launch.stop() == 0
+
+
+def test_a_refused_setting_ends_the_launch_rather_than_respawning(tmp_path):
+    (tmp_path / "bad.yaml").write_text("/**: {ros__parameters: {overlay.opacity: 7}}")
+    assert finished(*LAUNCH, f"params:={tmp_path / 'bad.yaml'}").stdout.count("from 0 to 1") == 1

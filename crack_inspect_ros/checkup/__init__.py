@@ -1,0 +1,1 @@
+"""What `crack-inspect doctor` finds."""
