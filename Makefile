@@ -2,7 +2,7 @@ SHELL := bash
 ENV := . scripts/env.sh &&
 WS := .venv/ws
 
-.PHONY: setup demo test bench gpu-check settings
+.PHONY: setup demo test bench paper gpu-check settings
 
 setup: $(WS)/built
 
@@ -15,6 +15,15 @@ test: setup .venv/test.installed
 # DATA is a folder of real sets, laid out as docs/benchmarks.md says. Without it, their rows are left out.
 bench: setup .venv/bench.installed
 	$(ENV) python -m bench $(if $(DATA),--data "$(DATA)") $(ARGS)
+
+# The paper's tables. The baselines need a torchvision that fits their torch, hence their own venv.
+paper: .venv/paper/installed
+	.venv/paper/bin/python -m bench.paper --data "$(or $(DATA),$(error Give DATA=folder))" $(ARGS)
+
+.venv/paper/installed: requirements/paper.txt setup.py
+	python3 -m venv .venv/paper
+	.venv/paper/bin/pip install --quiet -r $< --editable '.[train]'
+	touch $@
 
 # On a machine with an NVIDIA GPU and TensorRT. Here a missing GPU fails rather than skips.
 gpu-check: setup .venv/test.installed

@@ -1,34 +1,77 @@
-"""The shipped model's scores, through `crack-inspect evaluate` with its defaults."""
+"""The shipped models' scores, through `crack-inspect evaluate` with its defaults."""
 
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
+import numpy as np
+
 from crack_inspect_ros.cli.__main__ import main as command
+from crack_inspect_ros.frames.files import write_image
+from crack_inspect_ros.frames.frame import Frame
+from crack_inspect_ros.frames.labels import Labels
+from crack_inspect_ros.frames.source import Source
+from crack_inspect_ros.settings import SHIPPED_MODELS, Settings
 from crack_inspect_ros.simulation.flight import Flight
+from crack_inspect_ros.simulation.noise import photograph
 from crack_inspect_ros.simulation.recording import write_folder
 from crack_inspect_ros.simulation.scenario import Scenario
 
 SEED = 9200
+TILE_PX, CLEAR_PX, DARK_LEVEL = 192, 16, 10
 
 
 def main(data: Path | None) -> None:
-    print("\n### Accuracy\n", flush=True)
-    if data:
-        command(
-            [
-                "evaluate",
-                *(str(data / name / "test") for name in ("deepcrack", "lcsd", "walls", "rgbt")),
-            ]
-        )
-        print("Its dark frames alone:")
-        command(["evaluate", str(data / "rgbt" / "test"), "--only", "dark_*"])
     with TemporaryDirectory() as scratch:
-        pooled = Path(scratch) / "simulated"
-        for seed in range(SEED, SEED + 20):
-            flight = Path(scratch) / str(seed)
-            write_folder(Flight(Scenario(seed=seed, rgb_hz=0.25)), 3, flight)
-            for path in flight.glob("*/*.png"):
-                (pooled / path.parent.name).mkdir(parents=True, exist_ok=True)
-                path.rename(pooled / path.parent.name / f"{seed}_{path.name}")
-        print("Three stills from each of 20 simulated night flights:")
-        command(["evaluate", str(pooled)])
+        sources = [_flights(Path(scratch), surface) for surface in ("concrete", "masonry")]
+        if data:
+            sources += [data / name / "test" for name in ("deepcrack", "lcsd", "walls", "rgbt")]
+            sources += _sound(data, Path(scratch))
+        for model in SHIPPED_MODELS:
+            print(f"\n### Accuracy of the {model} model\n", flush=True)
+            command(["evaluate", *map(str, sources), "--model", model])
+            if data:
+                command(["evaluate", str(data / "rgbt/test"), "--only", "dark_*", "--model", model])
+
+
+def _flights(scratch: Path, surface: str) -> Path:
+    """Three stills from each of 20 simulated night flights."""
+    pooled = scratch / f"simulated {surface}"
+    for seed in range(SEED, SEED + 20):
+        flight = scratch / f"{surface}{seed}"
+        write_folder(Flight(Scenario(seed=seed, surface=surface, rgb_hz=0.25)), 3, flight)
+        for path in flight.glob("*/*.png"):
+            (pooled / path.parent.name).mkdir(parents=True, exist_ok=True)
+            path.rename(pooled / path.parent.name / f"{seed}_{path.name}")
+    return pooled
+
+
+def _sound(data: Path, scratch: Path) -> list[Path]:
+    """The test splits have no sound frames, so these are their squares that are clear of cracks."""
+    folders, rng = (
+        [scratch / "sound, lit", scratch / "sound, darkened"],
+        np.random.default_rng(SEED),
+    )
+    for folder, part in product(folders, ("rgb", "mask")):
+        (folder / part).mkdir(parents=True)
+    for split in (data / "walls/test", data / "deepcrack/test"):
+        labels = Labels(split)
+        for pair in Source(split, Settings()):
+            label = labels.read(pair.name, pair.rgb.size).mask.astype(np.uint8)
+            near = cv2.dilate(label, np.ones((2 * CLEAR_PX + 1,) * 2))
+            for y, x in product(*((0, side - TILE_PX) for side in label.shape)):
+                if not (clear := near[y : y + TILE_PX, x : x + TILE_PX]).any():
+                    lit = Frame(pair.rgb.pixels[y : y + TILE_PX, x : x + TILE_PX])
+                    for folder, frame in zip(
+                        folders, (lit, darkened(rng, lit, DARK_LEVEL)), strict=True
+                    ):
+                        write_image(folder / "rgb" / f"{pair.name}_{x}_{y}.png", frame.pixels)
+                        write_image(folder / "mask" / f"{pair.name}_{x}_{y}.png", clear)
+    return folders
+
+
+def darkened(rng: np.random.Generator, frame: Frame, level: float) -> Frame:
+    """As the simulator's camera would see it at that mean grey level."""
+    light = cv2.pow(frame.grey / float(frame.grey.mean()), 2.2)
+    return Frame(photograph(rng, np.dstack([light] * 3), level))

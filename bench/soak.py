@@ -3,6 +3,7 @@
 import time
 from collections import Counter, defaultdict
 from contextlib import closing
+from itertools import cycle
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -44,6 +45,7 @@ class Soak:
         live.spin(1)
         self.totals: Counter[str] = Counter()
         self._booked: Counter[tuple[str, str]] = Counter()
+        self._victims = cycle(range(len(STAGES)))
         self._rng = np.random.default_rng(SEED)
         self._sent_s: dict[int, float] = {}
         self._newest_answered_s = 0.0
@@ -69,7 +71,7 @@ class Soak:
         """Seconds from the fault's end to a new mask. A kill ends when the new process starts."""
         if fault == "node killed":
             self.settle()
-            stage = int(self._rng.integers(len(STAGES)))
+            stage = next(self._victims)
             self.processes[stage] = self.live.kill_and_respawn(self.processes[stage])
         elif "jump" in fault:
             jump_ns = int(self._rng.choice([-1, 1]) * self._rng.uniform(3, 3600) * 1e9)
@@ -139,11 +141,13 @@ def main(minutes: float) -> None:
         soak, end_s = Soak(live, _loop()), time.monotonic() + 60 * minutes
         soak.play(2 * CALM_S)
         rng = np.random.default_rng(SEED)
-        while time.monotonic() < end_s:
-            for fault in rng.permutation(FAULTS).tolist():
+        while time.monotonic() < end_s or not memory:
+            # A new process would hide a leak, so nodes are killed in the first third alone.
+            killing = not memory and (not back_s or end_s - time.monotonic() > 40 * minutes)
+            for fault in rng.permutation([*FAULTS[:-1], *FAULTS[-1:] * 2 * killing]).tolist():
                 back_s[fault].append(soak.suffer(fault))
                 soak.play(CALM_S)
-                memory.append(soak.memory_mb())
+                memory += [soak.memory_mb()] * (not killing)
         soak.settle()
         crashes = sum(each.popen.poll() is not None for each in soak.processes)
     table(
@@ -162,7 +166,10 @@ def main(minutes: float) -> None:
             *totals.items(),
             ("unaccounted for", 2 * totals["sent"] - totals.total()),
             ("crashes", crashes),
-            ("median MB in each quarter", ", ".join(f"{each:.0f}" for each in quarters)),
+            (
+                "median MB in each quarter of the time since the last kill",
+                ", ".join(f"{each:.0f}" for each in quarters),
+            ),
         ],
     )
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
 
-import cv2
 import numpy as np
 from matplotlib.figure import Figure
 
+from bench.accuracy import darkened
 from bench.paper.study import Study
 from bench.table import table
 from crack_inspect_ros.frames.frame import Frame, Pair
@@ -16,7 +16,6 @@ from crack_inspect_ros.learning.metrics import Counts, count
 from crack_inspect_ros.learning.sets import load_set
 from crack_inspect_ros.pipeline import Pipeline
 from crack_inspect_ros.simulation.flight import Flight
-from crack_inspect_ros.simulation.noise import photograph
 from crack_inspect_ros.simulation.scenario import Scenario
 
 LEVELS = (100, 30, 10, 5, 3, 2, 1, 0.5, 0.25, 0)
@@ -77,9 +76,3 @@ def _curves(pipeline: Pipeline, scenes: list[Scene]) -> dict[str, list[float]]:
 
     visible, both = ([score(level, thermal) for level in LEVELS] for thermal in (False, True))
     return dict(zip(CAMERAS, (visible, [both[-1]] * len(LEVELS), both), strict=True))
-
-
-def darkened(rng: np.random.Generator, frame: Frame, level: float) -> Frame:
-    """As the simulator's camera would see it at that mean grey level."""
-    light = cv2.pow(frame.grey / float(frame.grey.mean()), 2.2)
-    return Frame(photograph(rng, np.dstack([light] * 3), level))

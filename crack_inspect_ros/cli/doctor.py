@@ -9,7 +9,7 @@ from argparse import Namespace
 from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import astuple
-from itertools import islice, takewhile
+from itertools import chain, islice, takewhile
 from pathlib import Path
 
 from crack_inspect_ros.checkup.cameras import check_cameras
@@ -18,6 +18,8 @@ from crack_inspect_ros.checkup.install import check_network, check_ros
 from crack_inspect_ros.cli.options import settings_of, topics_of
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.bag import Bag
+from crack_inspect_ros.frames.files import VIDEO_SUFFIXES
+from crack_inspect_ros.frames.folder import holds_images
 from crack_inspect_ros.frames.topics import Topics
 from crack_inspect_ros.settings import Settings
 
@@ -55,12 +57,13 @@ def _shown(findings: Iterable[Finding]) -> list[Finding]:
 
 
 def _in_bag(path: Path, topics: Topics, seconds: float, settings: Settings) -> Cameras:
+    if holds_images(path) or path.suffix.lower() in VIDEO_SUFFIXES:
+        raise InspectError(f"{path} is not a bag, so it has no topics to check. Give it to `run`.")
     losses: dict[str, None] = {}
     with closing(Bag(path, topics, losses.setdefault)) as bag:
-        end_ns = sum(time_ns for _, time_ns, _ in islice(bag.messages(), 1)) + seconds * 1e9
-        findings = check_cameras(
-            bag.inputs, takewhile(lambda each: each[1] <= end_ns, bag.messages()), settings
-        )
+        first = list(islice(messages := bag.messages(), 1))
+        rest = takewhile(lambda each: each[1] - first[0][1] <= seconds * 1e9, messages)
+        findings = check_cameras(bag.inputs, chain(first, rest), settings)
     return bag.inputs, findings + [Finding("WARN", "bag", each) for each in losses]
 
 

@@ -56,7 +56,7 @@ def main(arguments: Namespace) -> None:
     if totals["unusable"]:
         print(f"NOT INSPECTED, frames in which no camera had signal: {totals['unusable']}")
     for cause in source.skipped:
-        if cause.startswith("The bag is"):
+        if cause.startswith(("The bag is", "The video is")):
             print(f"NOT INSPECTED: {cause}")
     if frames < source.length:
         print(f"NOT INSPECTED, frames that could not be read: {source.length - frames}")

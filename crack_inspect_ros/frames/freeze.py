@@ -25,10 +25,11 @@ class FreezeCheck:
         first, thermal = self._first, pair.thermal
         if thermal is None or (first and thermal is first.thermal):
             return pair
-        if not (first and first.thermal and _same(first.thermal, thermal)) or _same(
-            first.rgb, pair.rgb
+        # If a picture that shows something repeats too, a still is being replayed.
+        if not (first and first.thermal and _same(first.thermal, thermal)) or (
+            _same(first.rgb, pair.rgb) and pair.rgb.has_signal
         ):
-            self._first = pair  # if both repeat, a still is being replayed
+            self._first = pair
             return pair
         fresh = 0 < thermal.stamp_ns - first.thermal.stamp_ns < LONGEST_HOLD_NS
         return replace(pair, thermal=first.thermal if fresh else None)

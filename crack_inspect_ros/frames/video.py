@@ -36,13 +36,19 @@ class VideoFile:
         """Named by their numbers, and stamped with their times in the video."""
         index = 0
         with self._container:
-            for packet in self._container.demux(self._stream):
+            for packet in self._packets(skipped):
                 for frame in _decoded(self._stream.codec_context, packet, skipped):
                     pixels = np.ascontiguousarray(
                         np.rot90(_pixels(frame), round(frame.rotation / 90))
                     )
                     yield Pair(Frame(pixels, round((frame.time or 0) * 1e9)), name=f"{index:06d}")
                     index += 1
+
+    def _packets(self, skipped: Callable[[str], None]) -> Iterator[Any]:
+        try:
+            yield from self._container.demux(self._stream)
+        except av.FFmpegError as error:
+            skipped(f"The video is damaged part-way ({error.strerror}), and the rest is lost.")
 
 
 class PacketDecoder:

@@ -111,19 +111,19 @@ def test_a_loop_or_a_seek_never_pairs_across_the_jump(jump_ms):
 
 
 def test_a_frozen_thermal_camera_is_left_out_but_a_replayed_still_is_not():
-    def thermal_stamps(rgb_data):
-        pairer = Pairer(1200, (causes := []).append)
-        pairs = [
-            pairer.decode(
-                pairer.image("rgb", message(ms, data=rgb_data(ms))),
-                pairer.image("thermal", message(ms, data=b"y" if ms > 800 else b"x")),
-            )
-            for ms in range(100, 1000, 200)
-        ]
-        return [pair.thermal and pair.thermal.stamp_ns // 10**6 for pair in pairs], len(causes)
+    def thermal_stamps(rgb_at):
+        pairer, stamps = Pairer(1200, (causes := []).append), []
+        for ms in range(100, 1000, 200):
+            rgb = message(ms, width=64, height=64, step=64, data=rgb_at(ms).tobytes())
+            thermal = message(ms, data=b"y" if ms > 800 else b"x")
+            used = pairer.decode(pairer.image("rgb", rgb), pairer.image("thermal", thermal)).thermal
+            stamps.append(used and used.stamp_ns // 10**6)
+        return stamps, len(causes)
 
-    assert thermal_stamps(lambda ms: bytes([ms // 100])) == ([100, 100, None, None, 900], 2)
-    assert thermal_stamps(lambda _: b"x") == ([100, 300, 500, 700, 900], 0)
+    scene = np.tri(64, dtype=np.uint8) * 99
+    assert thermal_stamps(lambda ms: np.roll(scene, ms)) == ([100, 100, None, None, 900], 2)
+    assert thermal_stamps(lambda _: 0 * scene) == ([100, 100, None, None, 900], 2)
+    assert thermal_stamps(lambda _: scene) == ([100, 300, 500, 700, 900], 0)
 
 
 @pytest.mark.parametrize(
