@@ -1,10 +1,22 @@
+import json
+
 import pytest
 import torch
+from safetensors.torch import save_file
 from torch.nn import functional
 
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.train import build_network
-from crack_inspect_ros.lfdt_net import CFGM, DWFD, HAAR, haar, load_weights, save_weights
+from crack_inspect_ros.lfdt_net import (
+    CFGM,
+    DWFD,
+    HAAR,
+    Architecture,
+    LFDTNet,
+    haar,
+    load_weights,
+    save_weights,
+)
 
 
 @pytest.fixture
@@ -57,3 +69,12 @@ def test_each_ablation_has_just_its_parts_and_is_stored(wavelets, guidance, tmp_
     kinds = {type(each) for each in network.modules()}
     assert (DWFD in kinds, CFGM in kinds) == (wavelets, guidance)
     assert network(torch.zeros(1, 32, 32, 2, dtype=torch.uint8)).shape == (1, 1, 32, 32)
+
+
+def test_weights_from_before_the_later_options_still_open(tmp_path):
+    stated = {"widths": [4, 8, 16, 24], "channels": 2, "gate_per_channel": True, "haar_stem": True}
+    tensors = LFDTNet(Architecture(**stated)).state_dict()
+    facts = {"format": 1, "architecture": stated, "fusion": "channels", "threshold": 0.4}
+    save_file(tensors, tmp_path / "old.safetensors", {"crack_inspect": json.dumps(facts)})
+    network, found = load_weights(tmp_path / "old.safetensors")
+    assert (len(network.context), found["threshold"]) == (0, 0.4)

@@ -5,8 +5,10 @@ from contextlib import closing
 
 import pytest
 
+from crack_inspect_ros.checkup import install
 from crack_inspect_ros.checkup.finding import Finding
 from crack_inspect_ros.cli import doctor
+from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.recording import write_bag
 from crack_inspect_ros.simulation.scenario import Scenario
@@ -60,3 +62,19 @@ def test_a_blind_camera_is_an_error(command, tmp_path):
 @pytest.mark.parametrize("option", ["--model", "--rig"])
 def test_a_missing_file_is_an_error(command, option):
     assert f"ERROR {option[2:]}" in command("doctor", option, "/no/such", status=1)
+
+
+def test_missing_engines_are_reported_and_built_only_when_asked(command, monkeypatch, tmp_path):
+    pytest.importorskip("tensorrt_rtx_bindings")
+    monkeypatch.setattr("crack_inspect_ros.inference.engine_run.gpu_name", lambda: "A mock GPU")
+    asked = []
+
+    def opened(model, settings):
+        asked.append(settings.backend)
+        raise InspectError("it was asked")
+
+    monkeypatch.setattr(install, "open_backend", opened)
+    words = ("doctor", "--set", f"inference.engine_cache={tmp_path}")
+    assert ("--build-engine" in command(*words), asked) == (True, [])
+    assert "No engine was built" in command(*words, "--build-engine", status=1)
+    assert asked[0] == "tensorrt"

@@ -11,6 +11,7 @@ from PIL import ExifTags, Image
 from ruamel.yaml import YAML
 
 from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.frames.files import read_image, write_image
 from crack_inspect_ros.frames.source import Source
 from crack_inspect_ros.settings import Settings
 
@@ -128,3 +129,34 @@ def test_thermal_names_that_match_nothing_are_refused(folder, tmp_path):
     shutil.copy(folder / "thermal/000000.png", tmp_path / "thermal/000000_ir.png")
     with pytest.raises(InspectError, match="has the name of one in rgb/"):
         Source(tmp_path, Settings())
+
+
+def test_messages_that_were_still_in_the_write_ahead_log_are_read(bag, tmp_path):
+    shutil.copy(next(bag.glob("*.db3")), live := tmp_path / "live.db3")
+    with closing(sqlite3.connect(live, isolation_level=None)) as database:
+        last = database.execute("SELECT * FROM messages ORDER BY id DESC LIMIT 1").fetchone()
+        database.execute("DELETE FROM messages WHERE id = ?", last[:1])
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("INSERT INTO messages VALUES (?, ?, ?, ?)", last)
+        for suffix in ("", "-wal"):  # as the power fails
+            shutil.copy(f"{live}{suffix}", tmp_path / f"left.db3{suffix}")
+    assert len(list(Source(tmp_path / "left.db3", Settings()))) == 20
+
+
+def test_a_sequence_loses_its_telemetry_and_then_its_frozen_frames(folder, tmp_path):
+    shutil.copytree(folder / "rgb", tmp_path / "rgb")
+    (tmp_path / "thermal").mkdir()
+    for index, shown in enumerate((0, 1, 1, 3)):
+        counts = read_image(folder / f"thermal/00000{shown}.png")
+        write_image(
+            tmp_path / f"thermal/00000{index}.png",
+            np.pad(counts, ((0, 2), (0, 0)), constant_values=index),
+        )
+    source = Source(tmp_path, Settings(), sequence=True)
+    assert [pair.thermal and pair.thermal.size for pair in source] == [
+        (320, 256),
+        (320, 256),
+        None,
+        (320, 256),
+    ]
+    assert ["repeat" in cause for cause in source.skipped] == [True]
