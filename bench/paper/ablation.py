@@ -11,6 +11,8 @@ from crack_inspect_ros.frames.files import write_image
 from crack_inspect_ros.frames.geometry import size_of
 from crack_inspect_ros.fusion.methods import FUSIONS
 from crack_inspect_ros.fusion.warp import Warp
+from crack_inspect_ros.inference.tiling import crack_mask, probabilities
+from crack_inspect_ros.inference.torch_backend import TorchBackend
 from crack_inspect_ros.learning.score_cam import heat_map, score_cam
 from crack_inspect_ros.learning.train import build_network
 
@@ -60,7 +62,12 @@ def _draw_score_cams(study: Study) -> None:
         fused = FUSIONS[SLIM.fusion].fuse(
             sample.visible, sample.thermal, Warp(sample.rgb_from_thermal, size)
         )
-        heats = {letter: score_cam(each, fused, sample.label) for letter, each in networks.items()}
+        heats = {
+            letter: score_cam(
+                each, fused, crack_mask(probabilities(TorchBackend(each), fused), 0.5)
+            )
+            for letter, each in networks.items()
+        }
         rows.append(
             np.hstack(
                 [

@@ -8,18 +8,19 @@ from crack_inspect_ros.cli.options import given_for
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.learning.recipe import PRESETS, Recipe
 from crack_inspect_ros.learning.train import BEST, train
+from crack_inspect_ros.learning.validate import kept
 
 
 def main(arguments: Namespace) -> None:
     records = train(recipe_of(arguments), arguments.out, arguments.compile)
-    first, best = records[0], max(records, key=lambda record: record.score)
+    first, best = records[0], kept(records)
     if best.step == 0:
         print(
             f"Nothing validated better than the starting model ({first.score:.3f}), so its weights "
             "were kept. Label more of the frames that it gets wrong."
         )
     else:
-        before = f", up from {first.score:.3f} at the start" if first.step == 0 else ""
+        before = f", against {first.score:.3f} at the start" if first.step == 0 else ""
         print(f"Kept step {best.step}, which validates at {best.score:.3f}{before}.")
     print(f"The curves are in {arguments.out / 'curves.png'}.")
     print(f"Next: crack-inspect export {shlex.quote(str(arguments.out / BEST))} --out model.onnx")

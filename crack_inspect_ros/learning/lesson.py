@@ -19,7 +19,7 @@ from crack_inspect_ros.learning.loss import crack_loss
 from crack_inspect_ros.learning.optimiser import ConvMuon
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.samples import SampleSet
-from crack_inspect_ros.learning.validate import Record, validate
+from crack_inspect_ros.learning.validate import Record, kept, validate
 
 ROUND_STEPS = 250
 """A round is Lightning's epoch, and ends in a checkpoint."""
@@ -50,7 +50,7 @@ class Lesson(LightningModule):
 
     @property
     def best_record(self) -> Record:
-        return max(self.records, key=lambda record: record.score)
+        return kept(self.records)
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         kind = ConvMuon if self.recipe.optimiser == "muon" else torch.optim.AdamW

@@ -52,7 +52,7 @@ class Progress(Callback):
 
 
 def _curves(lesson: Lesson) -> Figure:
-    figure = Figure((11, 4.2), layout="constrained")
+    figure = Figure((13, 4.2), layout="constrained")
     left, right = figure.subplots(1, 2, sharex=True)
     left.plot([step for step, _ in lesson.losses], [loss for _, loss in lesson.losses], ".-")
     left.set(xlabel="step", title="Training loss")
@@ -63,6 +63,6 @@ def _curves(lesson: Lesson) -> Figure:
     ]
     lines.append(right.axvline(lesson.best_record.step, color="grey", linestyle=":"))
     right.set(xlabel="step", title="Validation: mIoU, or centreline F1 for coarse labels")
-    for text in right.legend(lines, [*names, "kept"]).get_texts():
+    for text in figure.legend(lines, [*names, "kept"], loc="outside right upper").get_texts():
         text.set_parse_math(False)
     return figure

@@ -15,6 +15,7 @@ from crack_inspect_ros.learning.metrics import Counts, count, count_pixels
 from crack_inspect_ros.learning.samples import SIMULATED, SampleSet
 
 THRESHOLDS = (0.3, 0.4, 0.5, 0.6)
+ABOUT_AS_GOOD = 0.004
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,17 @@ class Record:
     @property
     def score(self) -> float:
         return _overall(self.validation)
+
+
+def kept(records: list[Record]) -> Record:
+    """Of those that are about as good, the latest, but none that is worse than the start.
+
+    Small val sets are noisy, and later weights have learnt more of what val does not show.
+    """
+    least = max(each.score for each in records) - ABOUT_AS_GOOD
+    if records[0].step == 0:
+        least = max(least, records[0].score)
+    return [each for each in records if each.score >= least][-1]
 
 
 def predictions(
@@ -58,7 +70,9 @@ def validate(
             scores[threshold][each.name] = total.centreline_f1 if each.coarse else total.miou
     means = {threshold: _overall(each) for threshold, each in scores.items()}
     # Of those that are about as good, the lowest: a missed crack is worse than a false one.
-    best = min(each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.002)
+    best = min(
+        each for each in THRESHOLDS if means[each] >= max(means.values()) - ABOUT_AS_GOOD / 2
+    )
     return best, scores[best]
 
 

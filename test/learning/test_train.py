@@ -11,6 +11,7 @@ from crack_inspect_ros.frames.files import read_image, write_image
 from crack_inspect_ros.learning import fit, train
 from crack_inspect_ros.learning.batches import Batches
 from crack_inspect_ros.learning.optimiser import ConvMuon
+from crack_inspect_ros.learning.validate import Record, kept
 from crack_inspect_ros.lfdt_net import load_weights
 
 BRIEF = ("--simulated", 0, "--crop", 64, "--batch", 2)
@@ -159,3 +160,8 @@ def test_muon_moves_the_kernels_themselves():
 def test_where_a_run_starts(words, start, steps):
     recipe = recipe_of(parser().parse_args(["train", *words.split(), "--out", "run"]))
     assert (recipe.start, recipe.steps) == (start, steps)
+
+
+@pytest.mark.parametrize(("scores", "step"), [((0.7, 0.8, 0.799, 0.79), 2), ((0.8, 0.799), 0)])
+def test_the_latest_weights_that_are_about_as_good_are_kept_but_never_worse_ones(scores, step):
+    assert kept([Record(at, 0.4, {"site": score}) for at, score in enumerate(scores)]).step == step
