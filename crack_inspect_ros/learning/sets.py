@@ -48,15 +48,18 @@ def load_sets(recipe: Recipe) -> Sets:
         raise InspectError(
             "\n  ".join(["Mend these before training:", *problems[:MOST_NAMED], *more])
         )
+    # Simulated frames alone would not show what was learnt about the site.
+    unvalidated = all(list(parts) == ["train"] for parts in read.values())
     for name, times in named.items():
         coarse = name in recipe.coarse
         parts = {
             part: _set_of(str(Path(name, part)), each, coarse, recipe.rig)
             for part, each in read.pop(name).items()
         }
-        if "" in parts:
-            parts = split(parts[""])
-            sets.splits[str(Path(name).resolve())] = {
+        whole = parts.get("") or parts["train"]
+        if "" in parts or (unvalidated and len(whole.samples) >= 3):
+            parts = split(whole)
+            sets.splits[str(Path(whole.name).resolve())] = {
                 part: [sample.name for sample in each.samples] for part, each in parts.items()
             }
         sets.training.extend([parts["train"]] * times)

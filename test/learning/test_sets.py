@@ -70,6 +70,12 @@ def test_a_camera_that_hovers_still_trains_and_is_told_that_its_scores_flatter(w
     assert warnings[0][1] > 90
 
 
+def test_with_no_val_anywhere_train_is_split(folder, tmp_path):
+    shutil.copytree(folder, tmp_path / "train", ignore=shutil.ignore_patterns("thermal"))
+    sets = load_sets(Recipe(data=(str(tmp_path),), simulated=0))
+    assert [sample.name for each in sets.validation for sample in each.samples] == ["000002"]
+
+
 def test_unaligned_pairs_are_registered(folder, flight):
     for index, sample in enumerate(load_set(folder).samples):
         truth = flight.rgb_from_thermal(index / 15, index / 15)
