@@ -71,7 +71,7 @@ def validate(
     means = {threshold: _overall(each) for threshold, each in scores.items()}
     # Of those that are about as good, the lowest: a missed crack is worse than a false one.
     best = min(
-        each for each in THRESHOLDS if means[each] >= max(means.values()) - ABOUT_AS_GOOD / 2
+        each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.001
     )
     return best, scores[best]
 
