@@ -23,14 +23,14 @@ MEASURED_S = 10
 def main() -> None:
     table(
         "Under load, 640×512",
-        ("", "camera Hz", "masks/s", "median latency ms", "99th percentile", "in frame times"),
+        ("", "camera Hz", "masks/s", "frame time ms", "median latency ms", "99th percentile"),
         _overload(),
     )
     table("A bag ten times longer", ("frames", "seconds", "pairs/s", "peak MB"), _scaling())
 
 
 def _overload() -> Iterator[tuple[object, ...]]:
-    """A frame time is the three stages' sum, when nothing else runs."""
+    """A frame time is the three stages' sum. It grows when the feeder takes the cores."""
     pairs = [pair for pair, _, _ in Flight(Scenario(seed=SEED, rgb_hz=30)).pairs(150)]
     pairs += pairs[-2:0:-1]
     sent_s: dict[int, float] = {}
@@ -46,7 +46,7 @@ def _overload() -> Iterator[tuple[object, ...]]:
         live.spin(1)
         began_s = time.monotonic()
 
-        def feed(rate_hz: float) -> Iterator[float]:
+        def feed(rate_hz: float) -> tuple[float, ...]:
             started_s, last = time.monotonic(), None
             latencies_s.clear()
             for index in range(round(rate_hz * MEASURED_S)):
@@ -60,22 +60,17 @@ def _overload() -> Iterator[tuple[object, ...]]:
                 message = camera_message(Frame(pair.rgb.pixels, now_ns))
                 sent_s[now_ns] = time.monotonic()
                 rgb.publish(message)
-            yield from (rate_hz, len(latencies_s) / (time.monotonic() - started_s))
-            yield from 1000 * np.percentile(latencies_s, (50, 99))
+            masks_hz = len(latencies_s) / (time.monotonic() - started_s)
+            reports = [live.facts(stage, -back) for stage in STAGES for back in range(1, 6)]
+            frame_ms = sum(float(each["mean_ms"]) for each in reports) / 5
+            return rate_hz, masks_hz, frame_ms, *1000 * np.percentile(latencies_s, (50, 99))
 
-        calm = list(feed(15))
-        frame_ms = sum(
-            np.mean([float(live.facts(stage, -back)["mean_ms"]) for back in range(1, 6)])
-            for stage in STAGES
-        )
-        yield f"a frame takes {frame_ms:.1f} ms", *calm, calm[-1] / frame_ms
-        row = list(feed(3000 / frame_ms))
-        yield "three times what it can serve", *row, row[-1] / frame_ms
+        yield "calm", *(calm := feed(15))
+        yield "three times what it can serve", *feed(3000 / calm[2])
         viewer = live.start_viewer()
         for label, number in (("a viewer", signal.SIGCONT), ("a stalled viewer", signal.SIGSTOP)):
             viewer.popen.send_signal(number)
-            row = list(feed(30))
-            yield label, *row, row[-1] / frame_ms
+            yield label, *feed(30)
         viewer.popen.send_signal(signal.SIGCONT)
 
 

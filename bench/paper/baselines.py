@@ -81,7 +81,7 @@ def _cost(network: nn.Module) -> tuple[float, float, float]:
     logits.sum().backward()
     parameters = sum(each.numel() for each in network.parameters() if each.grad is not None)
     content = to_onnx(Probability(network).eval(), example, any_size=False).SerializeToString()
-    backend, times_s = OnnxBackend(Model(Path(), content), threads=0), []
+    backend, times_s = OnnxBackend(Model(Path(), content, {}), threads=0), []
     for _ in range(20):
         started_s = time.perf_counter()
         backend.infer(frame)

@@ -70,9 +70,7 @@ def validate(
             scores[threshold][each.name] = total.centreline_f1 if each.coarse else total.miou
     means = {threshold: _overall(each) for threshold, each in scores.items()}
     # Of those that are about as good, the lowest: a missed crack is worse than a false one.
-    best = min(
-        each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.001
-    )
+    best = min(each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.001)
     return best, scores[best]
 
 

@@ -44,4 +44,10 @@ def _create(name: str | None) -> list[Stage[Any]]:
     if name:
         return [segmentation]
     fusion = FusionNode(segmentation.hand)
-    return [segmentation, fusion, RegistrationNode(fusion.hand)]
+    registration = RegistrationNode(fusion.hand)
+    first, middle, last = registration.worker, fusion.worker, segmentation.worker
+    # A frame that would only queue for the network, or be dropped there, is not begun yet.
+    first.hold_back_s = lambda: (
+        last.backlog_s() + middle.in_hand * last.typical_s - first.typical_s - middle.typical_s
+    )
+    return [segmentation, fusion, registration]

@@ -107,7 +107,7 @@ def test_a_flood_of_good_bad_and_resized_frames_is_accounted_for(live, cameras_o
         for _ in range(3):
             cameras.rgb.publish(large)
 
-    says(live, "segmentation", "faster than they are served", meanwhile=flood)
+    says(live, "registration", "faster than they are served", meanwhile=flood)
     live.spin(1)
     for index in range(60):
         cameras.rgb.publish(Image(width=index + 1, height=9, step=999, encoding="mono8"))
@@ -116,7 +116,7 @@ def test_a_flood_of_good_bad_and_resized_frames_is_accounted_for(live, cameras_o
     live.spin(1.2)
     live.wait(lambda: all(accounted(live, stage) for stage in STAGES))
     facts = [live.facts(stage) for stage in STAGES]
-    assert int(facts[0]["dropped_bad"]) > 0 < int(facts[2]["dropped_busy"])
+    assert int(facts[0]["dropped_bad"]) > 0 < int(facts[0]["dropped_busy"])
     assert [each["received"] for each in facts] == [
         facts[0]["rgb_received"],
         *(each["processed"] for each in facts[:2]),
