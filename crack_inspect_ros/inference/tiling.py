@@ -47,14 +47,16 @@ def padded(fused: Array, size: Size) -> Array:
 
 
 def _tile_size(frame: Size, offered: tuple[Size, ...]) -> Size:
-    def pixels_run(tile: Size) -> int:
-        return math.prod(_count(side, each) * each for side, each in zip(frame, tile, strict=True))
+    def cost(tile: Size) -> float:
+        """Seams cut off some context, so a single tile is worth half as many pixels again."""
+        count = math.prod(map(_count, frame, tile))
+        return count * math.prod(tile) * (1.5 if count > 1 else 1)
 
     def fitted(side: int) -> int:
         count = _count(side, LONGEST_SIDE_PX)
         return STRIDE * math.ceil((side + 2 * MARGIN_PX * (count - 1)) / count / STRIDE)
 
-    return min(offered, key=pixels_run) if offered else (fitted(frame[0]), fitted(frame[1]))
+    return min(offered, key=cost) if offered else (fitted(frame[0]), fitted(frame[1]))
 
 
 def _count(side: int, tile: int) -> int:

@@ -22,7 +22,7 @@ def score_cam(network: LFDTNet, fused: Array, mask: Array) -> Array:
     """H×W from 0 to 1: the places that the network needs to see to mark `mask`.
 
     Each channel's activation, scaled to 0 to 1, fades the input. Its weight is by how much more
-    than the average channel it keeps up the mask's logits.
+    than an even fading it keeps up the mask's logits.
     """
     width, height = size_of(fused)
     if not mask.any():
@@ -42,7 +42,11 @@ def score_cam(network: LFDTNet, fused: Array, mask: Array) -> Array:
         return network(faded[None])[0, 0, :height, :width][torch.from_numpy(mask > 0)].mean()
 
     scores = torch.stack([score(each) for each in maps])
-    heat = enlarged(((scores - scores.mean())[:, None, None] * maps).sum(0))[:height, :width]
+    levels = torch.linspace(0, 1, 9)
+    evenly = np.interp(maps.mean((1, 2)), levels, [score(each.expand(1, 1)) for each in levels])
+    heat = enlarged(((scores - torch.from_numpy(evenly).float())[:, None, None] * maps).sum(0))[
+        :height, :width
+    ]
     heat = functional.relu(heat - heat.median())
     return (heat / (heat.max() + 1e-9)).numpy()
 

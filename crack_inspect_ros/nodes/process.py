@@ -8,7 +8,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from threading import Event
+from threading import Event, active_count
 
 import rclpy
 from ament_index_python import get_package_share_directory
@@ -78,4 +78,9 @@ def run_process(program: Callable[[Event], None]) -> int:
         finally:
             rclpy.try_shutdown()
 
-    return exit_status(with_ros, interrupted=0)
+    status = exit_status(with_ros, interrupted=0)
+    if active_count() > 1:
+        # A registration search is still in OpenCV, and Python's own exit would abort it noisily.
+        sys.stdout.flush()
+        os._exit(status)
+    return status

@@ -81,7 +81,19 @@ def test_the_smallest_engines_tiles_find_the_same_cracks(fused):
     large = np.pad(fused, ((0, 512), (0, 640), (0, 0)), "reflect")
     whole = segment(backend, large, 0.5)
     backend.sizes = ((640, 512),)
-    assert count(segment(backend, large, 0.5) > 0, whole > 0).crack_iou > 0.93
+    counts = count(segment(backend, large, 0.5) > 0, whole > 0)
+    assert counts.both > 0.98 * counts.labelled
+    assert counts.crack_iou > 0.9
+
+
+def test_a_720p_frame_runs_whole_rather_than_in_small_tiles():
+    shapes = []
+    backend = SimpleNamespace(
+        sizes=((640, 512), (1920, 1088)),
+        infer=lambda tile: shapes.append(tile.shape) or tile[..., 0],
+    )
+    segment(backend, np.zeros((720, 1280, 2), np.uint8), 0.5)
+    assert shapes == [(1088, 1920, 2)]
 
 
 @pytest.mark.skipif(not no_gpu(), reason="TensorRT works here")

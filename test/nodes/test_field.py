@@ -7,6 +7,7 @@ from itertools import count
 from threading import Event, Thread
 
 import cv2
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 from lifecycle_msgs.msg import Transition
@@ -48,7 +49,8 @@ def sender(cameras, pairs, rgb_ns=None, thermal_ns=None):
     numbers = count()
 
     def send(thermal=None):
-        rgb, own = pairs[next(numbers) % len(pairs)]
+        rgb, own = pairs[(number := next(numbers)) % len(pairs)]
+        rgb = Frame(np.roll(rgb.pixels, number // len(pairs), 0))  # or a lap would be a replay
         now_ns = cameras.live.node.get_clock().now().nanoseconds
         return cameras.send(
             replace(rgb, stamp_ns=(rgb_ns or int)(now_ns)),
