@@ -49,7 +49,7 @@ def main() -> None:
         live.wait(lambda: player.popen.poll() == 0 and len(masks) > 1)
         labels, total = Labels(bag), Counts()
         for mask in masks:
-            total += count(mask.pixels > 0, labels.read(str(mask.stamp_ns), mask.size))
+            total += count(mask.pixels > 0, labels.read(str(mask.stamp_ns), mask.size).mask)
         backend = live.facts("segmentation")["backend"]
 
     drawn = {each.stamp_ns: each.pixels for each in overlays}
