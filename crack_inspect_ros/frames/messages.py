@@ -100,6 +100,7 @@ def decode(message: Any, unpack: Callable[[bytes], Array] = decode_file) -> Arra
         return unpack(bytes(message.data))
     check_size(message.width, message.height)
     kind, channels, conversion = _layout(message.encoding)
+    _check_blocks(message.encoding, message.width, message.height)
     dtype = np.dtype(kind).newbyteorder(">" if message.is_bigendian else "<")
     rows = int(message.height * _PLANES.get(message.encoding, 1))
     pixel_bytes = channels * dtype.itemsize
@@ -113,12 +114,19 @@ def decode(message: Any, unpack: Callable[[bytes], Array] = decode_file) -> Arra
     pixels = np.require(view[..., 0] if channels == 1 else view, np.dtype(kind), ["C", "A"])
     if message.encoding == "nv24":
         return _nv24(message)
-    try:
-        return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
-    except cv2.error as error:
-        raise BadFrameError(
-            f"{message.encoding} cannot be {message.width}×{message.height}"
-        ) from error
+    return pixels if conversion is None else cv2.cvtColor(pixels, conversion)
+
+
+def _check_blocks(encoding: str, width: int, height: int) -> None:
+    """OpenCV 4.5 writes past its buffer when a size does not fit the colour blocks."""
+    if encoding.startswith("bayer"):
+        fits = min(width, height) >= 4
+    elif encoding in ("nv12", "nv21"):
+        fits = width % 2 == height % 2 == 0
+    else:
+        fits = not encoding.startswith(("yu", "uy")) or width % 2 == 0
+    if not fits:
+        raise BadFrameError(f"{encoding} cannot be {width}×{height}")
 
 
 def _nv24(message: Any) -> Array:

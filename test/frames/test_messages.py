@@ -81,6 +81,7 @@ def huge_png():
         (image(BGR, "bgr8", step=3), "too short"),
         (image(BGR, "bgr8", width=0), "size is 0×6"),
         (image(BGR, "bgr8", width=20_000, height=20_000), "100 M"),
+        (image(BGR[:, :7, :2], "yuyv"), "cannot be 7×6"),
         (image(BGR, "hsv"), "'hsv' is unknown"),
         (SimpleNamespace(format="jpeg", data=b"junk"), "not a JPEG"),
         (SimpleNamespace(format="jpeg", data=cv2.imencode(".jpg", BGR)[1][:-9]), "cut short"),

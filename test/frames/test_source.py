@@ -7,7 +7,7 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image
+from PIL import Image
 from ruamel.yaml import YAML
 
 from crack_inspect_ros.errors import InspectError
@@ -99,7 +99,7 @@ def test_a_bag_without_its_metadata_is_read_whole(bag, tmp_path, kind):
 def test_a_turned_photograph_is_read_upright(tmp_path):
     (tmp_path / "rgb").mkdir()
     exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 6
+    exif[0x0112] = 6  # orientation
     Image.new("L", (64, 48)).save(tmp_path / "rgb/Brücke 1.JPG", exif=exif)
     assert [(pair.name, pair.rgb.size) for pair in Source(tmp_path, Settings())] == [
         ("Brücke 1", (48, 64))
