@@ -19,13 +19,12 @@ def main(argv: list[str] | None = None) -> int:
 
     def command() -> None:
         try:
-            module = importlib.import_module(f"crack_inspect_ros.cli.{arguments.command}")
+            importlib.import_module(f"crack_inspect_ros.cli.{arguments.command}").main(arguments)
         except ModuleNotFoundError as error:
             wanted = "'.[train]'" if error.name in TRAINING_NEEDS else error.name
             raise InspectError(
                 f"`{arguments.command}` needs {error.name}. In the checkout: pip install {wanted}"
             ) from error
-        module.main(arguments)
 
     return exit_status(command, interrupted=130)
 

@@ -1,5 +1,6 @@
 import json
 import shutil
+import sys
 
 import cv2
 import numpy as np
@@ -48,3 +49,10 @@ def test_explain_draws_score_cam_without_thermal(command, folder, tmp_path):
         "explain", tmp_path, "--score-cam", "--out", tmp_path / "cam.png"
     )
     assert read_image(tmp_path / "cam.png").shape[1] == 1920
+
+
+def test_score_cam_without_torch_says_what_to_install(command, folder, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "crack_inspect_ros.learning.score_cam")
+    printed = command("explain", folder, "--score-cam", "--out", tmp_path / "cam.png", status=1)
+    assert "pip install '.[train]'" in printed
