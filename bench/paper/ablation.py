@@ -10,7 +10,6 @@ from crack_inspect_ros.figures import page, panel, panel_size
 from crack_inspect_ros.frames.files import write_image
 from crack_inspect_ros.frames.geometry import size_of
 from crack_inspect_ros.fusion.methods import FUSIONS
-from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.inference.tiling import crack_mask, probabilities
 from crack_inspect_ros.inference.torch_backend import TorchBackend
 from crack_inspect_ros.learning.score_cam import heat_map, score_cam
@@ -59,9 +58,7 @@ def _draw_score_cams(study: Study) -> None:
     rows, cracked = [], [each for each in study.tests["simulated"].samples[::3] if each.label.any()]
     for sample in cracked[:2]:
         size = size_of(sample.visible)
-        fused = FUSIONS[SLIM.fusion].fuse(
-            sample.visible, sample.thermal, Warp(sample.rgb_from_thermal, size)
-        )
+        fused = FUSIONS[SLIM.fusion].fuse(sample.visible, sample.thermal, sample.warp)
         heats = {
             letter: score_cam(
                 each, fused, crack_mask(probabilities(TorchBackend(each), fused), 0.5)

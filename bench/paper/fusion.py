@@ -7,10 +7,9 @@ from skimage.metrics import structural_similarity
 from bench.paper.ablation import runs
 from bench.paper.study import SCORE_COLUMNS, Study, score_cells
 from bench.table import table
-from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.frames.levels import stretched
 from crack_inspect_ros.fusion.paper import fuse_paper
-from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.learning.samples import Sample
 
 WEIGHTS = ((1, 1), (0.8, 1.5), (0.6, 1.5), (0.6, 2.5), (0.4, 3))
@@ -37,7 +36,7 @@ def main(study: Study) -> None:
 
 
 def _measures(sample: Sample, alpha: float, beta: float) -> tuple[float, ...]:
-    warp = Warp(sample.rgb_from_thermal, size_of(sample.visible))
+    warp = sample.warp
     fused = fuse_paper(sample.visible, sample.thermal, warp, alpha, beta)[..., 0]
     sources = warp(stretched(sample.thermal), None), sample.visible.astype(np.uint8)
     return (

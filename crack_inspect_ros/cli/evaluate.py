@@ -73,7 +73,8 @@ def _score(arguments: Namespace, path: Path, sheet: ContactSheet) -> dict[str, A
                 blind += not result.cameras
                 if result.cameras or label.any():  # a blind camera earns nothing on a sound wall
                     total += (counts := count(result.mask > 0, label))
-                    sheet.offer(result, label, counts)
+                    if arguments.out:
+                        sheet.offer(result, label, counts)
     if not total.frames:
         cause = "shows anything" if blind else f"has a name like {arguments.only!r}. Check --only"
         raise InspectError(f"No frame of {path} {cause}.")

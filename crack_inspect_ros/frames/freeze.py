@@ -1,5 +1,6 @@
 """Thermal frames that are repeats: a camera sends its last one while its shutter is shut."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,9 +16,10 @@ FROZEN = (
 
 
 class FreezeCheck:
-    """Give it one rig's pairs in order."""
+    """Give it one rig's pairs in order. `left_out` is told of each thermal frame that is."""
 
-    def __init__(self) -> None:
+    def __init__(self, left_out: Callable[[str], None]) -> None:
+        self._left_out = left_out
         self._first: Pair | None = None
 
     def __call__(self, pair: Pair) -> Pair:
@@ -31,8 +33,10 @@ class FreezeCheck:
         ):
             self._first = pair
             return pair
-        fresh = 0 < thermal.stamp_ns - first.thermal.stamp_ns < LONGEST_HOLD_NS
-        return replace(pair, thermal=first.thermal if fresh else None)
+        if 0 < thermal.stamp_ns - first.thermal.stamp_ns < LONGEST_HOLD_NS:
+            return replace(pair, thermal=first.thermal)
+        self._left_out(FROZEN)
+        return replace(pair, thermal=None)
 
 
 def _same(first: Frame, second: Frame) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames.clocks import APART_NS, Clocks
 from crack_inspect_ros.frames.frame import Frame, Pair
-from crack_inspect_ros.frames.freeze import FROZEN, FreezeCheck
+from crack_inspect_ros.frames.freeze import FreezeCheck
 from crack_inspect_ros.frames.lens import Lens
 from crack_inspect_ros.frames.messages import Incoming, lens_of, stamp_ns
 
@@ -46,7 +46,7 @@ class Pairer:
         self._thermal: deque[Incoming] = deque(maxlen=72)  # over a second at 60 Hz
         self._lenses: dict[str, Lens | None] = {}
         self._range: Any = None
-        self._thawed = FreezeCheck()
+        self._thawed = FreezeCheck(left_out)
         self._decode_thermal = lru_cache(1)(Incoming.thermal)  # several RGB frames share one
 
     def receive(self, name: str, message: Any, arrival_ns: int | None = None) -> Incoming | None:
@@ -99,10 +99,7 @@ class Pairer:
             self._left_out(f"A thermal frame was left out: {error}.")
             return pair
         self._check_lens("thermal", thermal, frame)
-        pair = self._thawed(replace(pair, thermal=frame))
-        if pair.thermal is None:
-            self._left_out(FROZEN)
-        return pair
+        return self._thawed(replace(pair, thermal=frame))
 
     def decode_alone(self, thermal: Incoming) -> Pair:
         frame = thermal.thermal()

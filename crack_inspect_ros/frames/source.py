@@ -10,7 +10,7 @@ from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import VIDEO_SUFFIXES
 from crack_inspect_ros.frames.folder import holds_images, list_folder, read_pairs
 from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.freeze import FROZEN, FreezeCheck
+from crack_inspect_ros.frames.freeze import FreezeCheck
 from crack_inspect_ros.frames.pairing import Pairer
 from crack_inspect_ros.frames.topics import Topics
 from crack_inspect_ros.settings import Settings
@@ -36,7 +36,8 @@ class Source:
         self.topics: dict[str, str] = {}
         topics = topics or Topics()
         is_video = path.suffix.lower() in VIDEO_SUFFIXES and path.is_file()
-        if (is_video or holds_images(path)) and topics != Topics():
+        is_folder = holds_images(path)
+        if (is_video or is_folder) and topics != Topics():
             raise InspectError(f"{path} is not a bag, so it has no topics to name.")
         if is_video:
             from crack_inspect_ros.frames.video import VideoFile  # slow to import
@@ -44,13 +45,13 @@ class Source:
             video = VideoFile(path)
             self.sequence, self.length, self.has_thermal = True, video.length, False
             self._pairs = video.pairs(self._skip)
-        elif holds_images(path):
+        elif is_folder:
             files = list_folder(path)
             self.sequence, self.length = sequence, len(files)
             self.has_thermal = any(each.thermal for each in files)
             self._pairs = read_pairs(path, files, self._skip)
             if sequence:
-                self._pairs = self._thawed(self._pairs)
+                self._pairs = map(FreezeCheck(self._skip), self._pairs)
         else:
             from crack_inspect_ros.frames.bag import Bag  # slow to import
 
@@ -68,14 +69,6 @@ class Source:
 
     def __iter__(self) -> Iterator[Pair]:
         return self._pairs
-
-    def _thawed(self, pairs: Iterator[Pair]) -> Iterator[Pair]:
-        check = FreezeCheck()
-        for pair in pairs:
-            checked = check(pair)
-            if pair.thermal and not checked.thermal:
-                self._skip(FROZEN)
-            yield checked
 
     def _skip(self, cause: str) -> None:
         if cause not in self.skipped:

@@ -2,7 +2,6 @@
 
 import logging
 from collections import Counter, defaultdict
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,11 +36,7 @@ def aligned(name: str, pairs: list[Pair], rig_file: str) -> list[Pair]:
         for index in indices:
             pair = pairs[index]
             assert pair.thermal
-            lenses = replace(
-                start,
-                rgb_lens=pair.rgb.lens or start.rgb_lens,
-                thermal_lens=pair.thermal.lens or start.thermal_lens,
-            )
+            lenses = start.with_lenses(pair.rgb.lens, pair.thermal.lens)
             registration = register_still(
                 pair.rgb, pair.thermal, lenses, known=bool(rig) or same_view
             )

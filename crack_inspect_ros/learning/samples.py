@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.frames.labels import Label
+from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.learning.metrics import distance_to
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.noise import log_uniform
@@ -30,6 +31,10 @@ class Sample:
     label: Array
     target: Array
     trust: Array
+
+    @property
+    def warp(self) -> Warp:
+        return Warp(self.rgb_from_thermal, size_of(self.visible))
 
 
 @dataclass(frozen=True)

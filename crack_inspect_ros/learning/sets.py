@@ -74,14 +74,13 @@ def load_sets(recipe: Recipe) -> Sets:
     return sets
 
 
-def load_set(folder: Path, coarse: bool = False) -> SampleSet:
+def load_set(folder: Path) -> SampleSet:
     """One folder, whole."""
-
     problems: list[str] = []
     labelled = _read(folder, Recipe(), problems)
     if problems:
         raise InspectError(problems[0])
-    return _set_of(str(folder), labelled, coarse, "")
+    return _set_of(str(folder), labelled, coarse=False, rig="")
 
 
 def _parts(folder: Path) -> dict[str, Path]:
@@ -116,10 +115,11 @@ def _read(folder: Path, recipe: Recipe, problems: list[str]) -> list[tuple[Pair,
 def _unlabelled(labelme_files: list[Path]) -> list[Path]:
     """LabelMe saves nothing for a picture without shapes: it may be sound, or just not done."""
     stems = {path.stem for path in labelme_files}
-    for path in labelme_files:
-        with suppress(BadFrameError):  # named already
-            stems.add(LabelMe(path).picture_path().stem)
     beside = listed(labelme_files[0].parent) if labelme_files else []
+    if any(path.stem not in stems for path in beside):  # a file may name a picture unlike itself
+        for path in labelme_files:
+            with suppress(BadFrameError):  # named already
+                stems.add(LabelMe(path).picture_path().stem)
     return [path for path in beside if path.stem not in stems]
 
 

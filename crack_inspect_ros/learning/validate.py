@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from torch import nn
 
-from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import Fusion
-from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.inference.tiling import crack_mask, probabilities
 from crack_inspect_ros.inference.torch_backend import TorchBackend
 from crack_inspect_ros.learning.metrics import Counts, count, count_pixels
@@ -46,11 +45,8 @@ def predictions(
     """Each sample's probabilities and its label."""
     backend = TorchBackend(network)
     for sample in each.samples:
-        warp = Warp(sample.rgb_from_thermal, size_of(sample.visible))
-        yield (
-            probabilities(backend, fusion.fuse(sample.visible, sample.thermal, warp)),
-            sample.label,
-        )
+        fused = fusion.fuse(sample.visible, sample.thermal, sample.warp)
+        yield probabilities(backend, fused), sample.label
 
 
 def validate(

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import replace
 
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, resizing
@@ -71,8 +70,7 @@ class Registrar:
         """A rig with these frames' sizes and lenses, and whether it is more than a guess."""
         known = learnt or self._given_rig(rgb, thermal)
         rig = known or Rig(same_width(rgb.size, thermal.size), rgb.size, thermal.size)
-        rgb_lens, thermal_lens = rgb.lens or rig.rgb_lens, thermal.lens or rig.thermal_lens
-        return replace(rig, rgb_lens=rgb_lens, thermal_lens=thermal_lens), known is not None
+        return rig.with_lenses(rgb.lens, thermal.lens), known is not None
 
     def _given_rig(self, rgb: Frame, thermal: Frame) -> Rig | None:
         rig = self._given.resized(rgb.size, thermal.size) if self._given else None

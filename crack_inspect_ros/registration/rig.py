@@ -18,6 +18,12 @@ class Rig:
     parallax_px_m: Array | None = None
     """RGB pixels (x, y) to add for each 1/m by which the surface is nearer than that."""
 
+    def with_lenses(self, rgb: Lens | None, thermal: Lens | None) -> "Rig":
+        """A camera's own calibration, where it sends one, wins over the rig's."""
+        return replace(
+            self, rgb_lens=rgb or self.rgb_lens, thermal_lens=thermal or self.thermal_lens
+        )
+
     def resized(self, rgb: Size, thermal: Size) -> "Rig | None":
         """For the same views at other resolutions. None if a shape differs: that is a crop."""
         if not (same_shape(self.rgb_size, rgb) and same_shape(self.thermal_size, thermal)):
