@@ -14,7 +14,8 @@ rosidl_generate_interfaces(${PROJECT_NAME} msg/Homography.msg DEPENDENCIES senso
 file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_NAME}/*.py)
 list(FILTER modules EXCLUDE REGEX "/__init__\\.py$")
 install(FILES ${modules} DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
-foreach(folder checkup cli frames fusion inference learning models nodes registration simulation)
+foreach(folder checkup cli frames fusion inference learning models nodes registration reporting
+    simulation survey)
   install(DIRECTORY ${PROJECT_NAME}/${folder}
     DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
     PATTERN __pycache__ EXCLUDE)

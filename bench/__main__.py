@@ -8,10 +8,10 @@ from pathlib import Path
 import cv2
 import onnxruntime
 
-from bench import accuracy, load, registration, soak, speed
+from bench import accuracy, load, registration, soak, speed, survey
 
 parser = argparse.ArgumentParser("bench", description=__doc__)
-parser.add_argument("--only", choices=("speed", "load", "registration", "accuracy", "soak"))
+parser.add_argument("--only", choices=("speed", "load", "registration", "accuracy", "survey", "soak"))
 parser.add_argument("--soak-minutes", type=float, default=20)
 parser.add_argument("--data", type=Path, help="the folder of real sets")
 arguments = parser.parse_args()
@@ -34,6 +34,8 @@ if arguments.only in (None, "registration"):
     registration.main(arguments.data)
 if arguments.only in (None, "accuracy"):
     accuracy.main(arguments.data)
+if arguments.only in (None, "survey"):
+    survey.main()
 if arguments.only in (None, "load"):
     load.main()
 if arguments.only in (None, "soak"):

@@ -16,12 +16,18 @@ def draw_overlay(rgb: Frame | None, fused: Array, mask: Array, opacity: float) -
         picture = brightened(rgb)
     else:
         picture = cv2.cvtColor(fused[..., -1], cv2.COLOR_GRAY2BGR)
-    on_crack, pixels = np.flatnonzero(mask > 0), picture.reshape(-1, 3)
-    pixels[on_crack] = (1 - opacity) * pixels[on_crack] + opacity * RED
+    paint(picture, mask, opacity)
     if not is_usable(fused):
         caption(picture, "NO SIGNAL: NOT INSPECTED")
     elif rgb and not rgb.has_signal:
         caption(picture, "THERMAL ONLY")
+    return picture
+
+
+def paint(picture: Array, mask: Array, opacity: float) -> Array:
+    """In place."""
+    on_crack, pixels = np.flatnonzero(mask > 0), picture.reshape(-1, 3)
+    pixels[on_crack] = (1 - opacity) * pixels[on_crack] + opacity * RED
     return picture
 
 

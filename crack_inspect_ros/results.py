@@ -1,4 +1,4 @@
-"""The output folder of `crack-inspect run`."""
+"""The output folder of `crack-inspect run`, and of the survey node."""
 
 import json
 from collections import Counter
@@ -7,13 +7,16 @@ from typing import Any
 
 import cv2
 
-from crack_inspect_ros.frames.files import new_folder, write_image
+from crack_inspect_ros.frames.files import new_folder, replacing, write_image
 from crack_inspect_ros.frames.labelme import write_labelme
 from crack_inspect_ros.frames.originals import SUFFIX, write_originals
 from crack_inspect_ros.fusion.fused import placed
 from crack_inspect_ros.overlay import brightened, draw_overlay
 from crack_inspect_ros.pipeline import Result
 from crack_inspect_ros.registration.result import Registration, Status
+from crack_inspect_ros.reporting.tables import write_tables
+from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal
 from crack_inspect_ros.version import VERSION
 
 RESULTS_FORMAT = 1
@@ -23,7 +26,7 @@ class ResultsFolder:
     """A frame's line goes into frames.jsonl after its pictures, so every line has its files."""
 
     def __init__(
-        self, path: Path, overlay_opacity: float, about: dict[str, Any], labelme_every: int = 0
+        self, path: Path, settings: Settings, about: dict[str, Any], labelme_every: int = 0
     ) -> None:
         new_folder(path)
         (path / "masks").mkdir()
@@ -34,17 +37,20 @@ class ResultsFolder:
         self.totals: Counter[str] = Counter(
             frames=0, with_cracks=0, unusable=0, with_thermal=0, thermal_only=0
         )
-        self._opacity = overlay_opacity
-        self._about = {"format": RESULTS_FORMAT, "version": VERSION, **about}
+        self._settings = settings
+        self._about = {"format": RESULTS_FORMAT, "version": VERSION, **about, "settings": settings.by_key()}
         self._repeats: Counter[str] = Counter()
         self._lines = (path / "frames.jsonl").open("w", encoding="utf-8", buffering=1)
         self._describe(complete=False)
+        self.journal = Journal(path / JOURNAL_FILE)
+        self.list_cracks()
 
-    def add(self, result: Result) -> None:
+    def add(self, result: Result) -> str:
+        """The name that the frame's files got."""
         pair, registration, cameras = result.pair, result.registration, result.cameras
         name = self._unused(pair.name)
         write_image(self.path / "masks" / f"{name}.png", result.mask)
-        overlay = draw_overlay(pair.rgb, result.fused, result.mask, self._opacity)
+        overlay = draw_overlay(pair.rgb, result.fused, result.mask, self._settings.overlay_opacity)
         write_image(self.path / "overlays" / f"{name}.jpg", overlay)
         # A frame that shows nothing would become a label that says "sound".
         if (
@@ -78,10 +84,18 @@ class ResultsFolder:
             with_thermal="thermal" in cameras,
             thermal_only=cameras == ["thermal"],
         )
+        return name
 
-    def close(self, complete: bool, skipped: dict[str, int], notes: list[str]) -> None:
-        self._lines.close()
+    def list_cracks(self) -> None:
+        """As the journal has them now."""
+        with self.journal.guarded():
+            write_tables(self.journal.cracks(shapes=False), self._settings.classes_mm, self.path)
+
+    def conclude(self, complete: bool, skipped: dict[str, int], notes: list[str]) -> None:
         self._describe(complete=complete, totals=self.totals, skipped=skipped, notes=notes)
+
+    def close(self) -> None:
+        self._lines.close()
 
     def _unused(self, stem: str) -> str:
         name = stem
@@ -91,9 +105,8 @@ class ResultsFolder:
         return name
 
     def _describe(self, **outcome: Any) -> None:
-        partial = self.path / "run.json.part"
-        partial.write_text(json.dumps(self._about | outcome, indent=2) + "\n", encoding="utf-8")
-        partial.replace(self.path / "run.json")
+        with replacing(self.path / "run.json") as file:
+            print(json.dumps(self._about | outcome, indent=2), file=file)
 
 
 def _undistorted(registration: Registration | None) -> list[str]:

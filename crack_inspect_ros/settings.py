@@ -1,8 +1,11 @@
 """Every setting, once. ROS parameters, `--set`, config/ and the settings page derive from here."""
 
 import difflib
-from collections.abc import Iterator, Mapping
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import Field, dataclass, field, fields
+from itertools import pairwise
 from typing import Any
 
 from crack_inspect_ros.errors import InspectError
@@ -18,10 +21,10 @@ def _setting(
     limits: tuple[float, float] | None = None,
     choices: tuple[str, ...] = (),
     live: bool = False,
+    series: bool = False,
 ) -> Any:
-    return field(
-        default=default, metadata={"spec": Spec(key, default, help_text, limits, choices, live)}
-    )
+    spec = Spec(key, default, help_text, limits, choices, live, series)
+    return field(default=default, metadata={"spec": spec})
 
 
 @dataclass(frozen=True)
@@ -33,9 +36,12 @@ class Spec:
     choices: tuple[str, ...]
     live: bool
     """It may change while the nodes run."""
+    series: bool
 
     @property
     def allowed(self) -> str:
+        if self.series:
+            return "up to seven rising numbers above 0, with spaces or commas between"
         if self.limits:
             kind = "a whole number" if isinstance(self.default, int) else "a number"
             return f"{kind} from {self.limits[0]:g} to {self.limits[1]:g}"
@@ -45,13 +51,25 @@ class Spec:
         """The value, from itself or from its text."""
         refusal = InspectError(f"The setting {self.key} must be {self.allowed}, not {given!r}.")
         try:
-            value = type(self.default)(str(given))
+            value = _series(given) if self.series else type(self.default)(str(given))
         except ValueError:
             raise refusal from None
         in_range = not self.limits or self.limits[0] <= value <= self.limits[1]
         if not in_range or (self.choices and value not in self.choices):
             raise refusal
         return value
+
+
+def _series(given: object) -> str:
+    """From a list or its text. A decimal comma, as in "0,3", is refused for its 0."""
+    listed = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    text = " ".join(map(str, listed)).strip("[]")
+    numbers = [float(word) for word in text.replace(",", " ").split()]
+    steps = pairwise([0, *numbers, math.inf])
+    ambiguous = re.search(r"\d,\d", text) and re.search(r"\d\s+\d|, ", text)  # "1,5 7"
+    if ambiguous or not 0 < len(numbers) < 8 or not all(low < high for low, high in steps):
+        raise ValueError
+    return " ".join(f"{number:g}" for number in numbers)
 
 
 @dataclass(frozen=True)
@@ -122,6 +140,33 @@ class Settings:
     )
     preview_width_px: int = _setting(
         "preview.width_px", 480, "The preview's greatest width.", limits=(64, 4096), live=True
+    )
+    mm_per_px: float = _setting(
+        "survey.mm_per_px",
+        0.0,
+        "The size of a pixel on the surface. 0 to take it from depth, range or the standoff.",
+        limits=(0, 1000),
+    )
+    standoff_m: float = _setting(
+        "survey.standoff_m",
+        0.0,
+        "The camera's fixed distance to the surface, where no sensor gives it. 0 for unknown.",
+        limits=(0, 1000),
+    )
+    classes_mm: str = _setting(
+        "survey.classes_mm",
+        "0.3 1 3",
+        "The widths at which one class ends and the next begins. They follow no standard.",
+        series=True,
+    )
+    gamma: float = _setting(
+        "survey.gamma",
+        0.0,
+        "The power that turns RGB values into light. 0 takes 2.2 for 8 bits and 1 for more.",
+        limits=(0, 3),
+    )
+    folder: str = _setting(
+        "survey.folder", "", "Where the survey node writes its results. Empty for nowhere."
     )
 
     def __post_init__(self) -> None:

@@ -7,7 +7,7 @@ if [ "${ROS_VERSION:-}" = 2 ]; then
   python3 -m venv --system-site-packages .venv
   .venv/bin/pip install --quiet --upgrade pip
   # What the system already has is left alone.
-  .venv/bin/pip install --quiet -r requirements/robot.txt pillow scikit-image colcon-common-extensions
+  .venv/bin/pip install --quiet -r requirements/robot.txt jinja2 pillow scikit-image colcon-common-extensions
   .venv/bin/python -c 'import cv2' 2>/dev/null || .venv/bin/pip install --quiet 'opencv-python-headless<4.12'
   .venv/bin/pip install --quiet --no-deps --editable .
   printf '[install]\nconstraint = %s\n' "$PWD/requirements/robot.txt" > .venv/pip.conf

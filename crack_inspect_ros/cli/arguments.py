@@ -19,6 +19,7 @@ def parser() -> ArgumentParser:
     commands = top.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, describe in (
         ("run", _run),
+        ("report", _report),
         ("calibrate", _calibrate),
         ("explain", _explain),
         ("simulate", _simulate),
@@ -37,12 +38,18 @@ def parser() -> ArgumentParser:
 
 
 def _run(command: ArgumentParser) -> None:
-    """Write masks and overlays for a bag or a folder of images."""
+    """Find, measure and report the cracks in a bag or a folder of images."""
     _source(command)
     command.add_argument(
         "--out", type=Path, required=True, metavar="DIR", help="a new or empty folder"
     )
     _segmenting(command)
+    command.add_argument(
+        "--mm-per-px",
+        type=_within(float, 1e-4, 1000),
+        metavar="X",
+        help="the size of a pixel on the surface, if there is no depth or range to tell it",
+    )
     command.add_argument(
         "--labelme", action="store_true", help="also write LabelMe files, to correct and train on"
     )
@@ -52,6 +59,11 @@ def _run(command: ArgumentParser) -> None:
         metavar="N",
         help="write them for one frame in N",
     )
+
+
+def _report(command: ArgumentParser) -> None:
+    """Write cracks.csv and report.html again, as after a power loss."""
+    command.add_argument("folder", type=Path, metavar="DIR", help="of run, or of the survey node")
 
 
 def _calibrate(command: ArgumentParser) -> None:
@@ -109,6 +121,11 @@ def _simulate(command: ArgumentParser) -> None:
         thermal_roll_deg=(_within(float, -360, 360), "180 for a camera that is upside down"),
         thermal_lag_ms=(_within(float, -2000, 2000), "how late thermal frames are stamped"),
         sway=(_within(float, 0, 0.4), "the share by which the distance varies"),
+        yaw_deg=(_within(float, -50, 50), "how obliquely the rig faces the wall"),
+        blur_px=(_within(float, 0.1, 20), "the RGB lens's blur, as a standard deviation"),
+        wall_frames=(_within(float, 3, 40), "the wall's length, in frames"),
+        cracks=(_within(int, 0, 100), "so many that do not touch, on concrete; 0 leaves it to chance"),
+        depth_hz=(_within(float, 0, 240), "the rate of a depth camera, if any"),
     )
 
 
@@ -237,7 +254,7 @@ def _source(
         metavar="SOURCE",
         help=text,
     )
-    for name in ("rgb", "thermal", "range"):
+    for name in ("rgb", "thermal", "range", "depth", "pose", "gps"):
         command.add_argument(
             f"--{name}", default="", metavar="TOPIC", help="where the topics leave doubt"
         )

@@ -28,6 +28,7 @@ def settings_of(arguments: Namespace) -> Settings:
         ("model", "model"),
         ("rig", "registration.rig"),
         ("method", "registration.method"),
+        ("mm_per_px", "survey.mm_per_px"),
     ):
         if value := getattr(arguments, option, ""):
             values[key] = value
@@ -44,7 +45,7 @@ def given_for(kind: type, arguments: Namespace) -> dict[str, Any]:
 
 
 def topics_of(arguments: Namespace) -> Topics:
-    return Topics(arguments.rgb, arguments.thermal, arguments.range)
+    return Topics(**given_for(Topics, arguments))
 
 
 def source_of(arguments: Namespace, path: Path, settings: Settings) -> Source:

@@ -5,12 +5,15 @@ from argparse import Namespace
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import new_folder
 from crack_inspect_ros.pipeline import Pipeline, Result
 from crack_inspect_ros.results import ResultsFolder
+from crack_inspect_ros.survey.surveyor import Surveyor
+from crack_inspect_ros.cli.report import report
 
 
 def main(arguments: Namespace) -> None:
@@ -26,16 +29,19 @@ def main(arguments: Namespace) -> None:
             },
             "model": pipeline.model.summary(),
             "backend": pipeline.segmenter.backend.name,
-            "settings": settings.by_key(),
         }
         every = arguments.labelme_every or int(arguments.labelme)
-        folder = ResultsFolder(arguments.out, settings.overlay_opacity, about, every)
+        folder = ResultsFolder(arguments.out, settings, about, every)
+        surveyor = Surveyor(settings, source.sequence, folder.journal)
         started, complete = time.perf_counter(), False
-        try:
-            _write(with_progress(pipeline.run(source), source.length), folder)
-            complete = True
-        finally:
-            folder.close(complete, source.skipped, list(source.pairer.notes.values()))
+        with closing(folder), closing(surveyor):
+            try:
+                _write(with_progress(pipeline.run(source), source.length), folder, surveyor)
+                complete = True
+            finally:
+                folder.conclude(complete, source.skipped, list(source.pairer.notes.values()))
+                surveyor.save(whole=True)
+                folder.list_cracks()
 
     totals, seconds = folder.totals, time.perf_counter() - started
     frames, seen = totals["frames"], totals["frames"] - totals["unusable"]
@@ -43,10 +49,7 @@ def main(arguments: Namespace) -> None:
         raise InspectError(f"No RGB frame of {source.path} could be read, for the reasons above.")
     print(f"Frames: {frames}, at {frames / seconds:.1f} a second. Results are in {arguments.out}.")
     if seen:
-        print(
-            f"Cracks in {totals['with_cracks']} of the {seen} inspected; thermal used in "
-            f"{totals['with_thermal']}."
-        )
+        print(f"Marks in {totals['with_cracks']} of the {seen} with signal; thermal used in {totals['with_thermal']}.")
     if every:
         print(
             f"Model-labelled frames to correct in {arguments.out / 'labelme'}: {totals['labelme']}"
@@ -60,13 +63,20 @@ def main(arguments: Namespace) -> None:
             print(f"NOT INSPECTED: {cause}")
     if frames < source.length:
         print(f"NOT INSPECTED, frames that could not be read: {source.length - frames}")
+    report(arguments.out)
 
 
-def _write(results: Iterable[Result], folder: ResultsFolder) -> None:
-    """Each frame is drawn and written while the next is computed, and finished even on Ctrl-C."""
+def _write(results: Iterable[Result], folder: ResultsFolder, surveyor: Surveyor) -> None:
+    """Each frame is written and surveyed while the next is computed, and finished even on Ctrl-C."""
+
+    def keep(result: Result) -> None:
+        surveyor.add(replace(result.pair, name=folder.add(result)), result.registration, result.mask)
+        if surveyor.save():
+            folder.list_cracks()
+
     with ThreadPoolExecutor(1) as writer:
         written = writer.submit(lambda: None)
         for result in results:
             written.result()
-            written = writer.submit(folder.add, result)
+            written = writer.submit(keep, result)
         written.result()

@@ -1,9 +1,13 @@
 """Image files, and the bytes of compressed image messages."""
 
 import io
+import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import get_native_id
+from typing import TextIO
 
 import cv2
 import numpy as np
@@ -51,6 +55,20 @@ def read_image(path: Path, unpack: Callable[[bytes], Array] = decode_file) -> Ar
 def write_image(path: Path, pixels: Array) -> None:
     """Unlike cv2.imwrite, this raises on a full disk."""
     path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[TextIO]:
+    """A text file that takes the old one's place only once it is whole and on the disk."""
+    partial = path.with_name(f"{path.name}.{get_native_id()}.part")
+    try:
+        with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def listed(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:

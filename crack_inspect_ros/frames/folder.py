@@ -2,16 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames import originals
+from crack_inspect_ros.frames.bearings import Depth
 from crack_inspect_ros.frames.files import BAG_SUFFIXES, listed, read_image
 from crack_inspect_ros.frames.flir import decode_thermal_file
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.labelme import LabelMe
 from crack_inspect_ros.frames.thermal import plain_thermal
-from crack_inspect_ros.frames.yaml_files import lens_from_calibration, read_yaml
+from crack_inspect_ros.frames.yaml_files import camera_from_calibration, read_yaml
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,13 @@ def read_pairs(
 ) -> Iterator[Pair]:
     """An unreadable file is left out, and `skipped` is told why."""
 
-    lenses = {
-        path.parent: read_yaml(path, "a camera calibration", lens_from_calibration)
+    cameras = {
+        path.parent: read_yaml(path, "a camera calibration", camera_from_calibration)
         for path in (folder / camera / "camera_info.yaml" for camera in ("rgb", "thermal"))
         if path.exists()
     }
+    lenses = {home: lens for home, lens in cameras.items() if lens and lens.distorts}
+    camera, depths = cameras.get(folder / "rgb"), by_stem(folder / "depth")
 
     def frame(path: Path) -> Frame:
         pixels = LabelMe(path).picture() if path.suffix.lower() == ".json" else read_image(path)
@@ -81,7 +85,9 @@ def read_pairs(
             if each.rgb.suffix == ".json" and kept.exists():
                 yield originals.read_originals(kept)
             else:
-                yield Pair(frame(each.rgb), thermal(each.thermal), each.rgb.stem)
+                name = each.rgb.stem
+                depth = Depth(partial(read_image, depths[name])) if name in depths else None
+                yield Pair(frame(each.rgb), thermal(each.thermal), name, camera=camera, depth=depth)
         except BadFrameError as error:
             skipped(str(error))
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from crack_inspect_ros.frames.bearings import Depth, Fix, Pose
 from crack_inspect_ros.frames.geometry import Array, Size, same_shape, size_of
 from crack_inspect_ros.frames.lens import Lens
 
@@ -84,6 +85,14 @@ def block_means(image: Array, block: int) -> Array:
     return cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
 
 
+def shrunk(image: Array, size: Size) -> Array:
+    """By halves, which averages nearly as well as INTER_AREA and is far quicker."""
+    while size_of(image) != size:
+        halves = (max(-(-now // 2), side) for now, side in zip(size_of(image), size, strict=True))
+        image = cv2.resize(image, tuple(halves))
+    return image
+
+
 @dataclass(frozen=True)
 class Pair:
     """An RGB frame, and the thermal frame that goes with it if there is one."""
@@ -95,3 +104,8 @@ class Pair:
     """The distance to the surface."""
     rgb_from_thermal: Array | None = None
     """If the two are registered already."""
+    camera: Lens | None = None
+    """The RGB camera's calibration, even if it does not distort. Millimetres need it."""
+    depth: Depth | None = None
+    pose: Pose | None = None
+    fix: Fix | None = None

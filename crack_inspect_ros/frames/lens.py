@@ -1,6 +1,6 @@
 """Lens distortion, from camera_info. Undistorted pixels keep the camera's own matrix and size."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.geometry import Array, Size, resizing
+from crack_inspect_ros.frames.geometry import Array, Size, project, resizing
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
 
@@ -23,9 +23,19 @@ class Lens:
     @classmethod
     def of(cls, width: int, height: int, k: Any, d: Any, model: str) -> "Lens | None":
         """None for a camera that is not calibrated or does not distort."""
+        lens = cls.calibrated(width, height, k, d, model)
+        return lens if lens and lens.distorts else None
+
+    @classmethod
+    def calibrated(
+        cls, width: int, height: int, k: Any, d: Any = (), model: str = "plumb_bob"
+    ) -> "Lens | None":
+        """None for a camera that is not calibrated."""
         lens = cls((int(width), int(height)), tuple(map(float, k)), tuple(map(float, d)), model)
-        if not any(lens.k) or not (any(lens.d) or model == "equidistant"):
+        if not any(lens.k):
             return None
+        if not lens.distorts:
+            lens = replace(lens, d=(0.0,) * 5, model="plumb_bob")
         if len(lens.d) not in _COEFFICIENTS.get(model, ()):
             raise InspectError(
                 f"The distortion model {model!r} with {len(lens.d)} coefficients is unknown. "
@@ -35,6 +45,26 @@ class Lens:
         if not sound or not np.isfinite([*lens.k, *lens.d]).all():
             raise InspectError("The camera's size or matrix is impossible. Calibrate it again.")
         return lens
+
+    @property
+    def distorts(self) -> bool:
+        return any(self.d) or self.model == "equidistant"
+
+    def undistorted(self, points: Array, size: Size) -> Array:
+        """N×2 pixels of an image of that size."""
+        model: Any = cv2.fisheye if self.model == "equidistant" else cv2
+        matrix = self.matrix(size)
+        found = model.undistortPoints(points.reshape(-1, 1, 2), matrix, np.array(self.d), P=matrix)
+        return found.reshape(points.shape) if points.size else points
+
+    def distorted(self, points: Array, size: Size) -> Array:
+        """The reverse. Far outside the image it means nothing."""
+        if not points.size:
+            return points
+        matrix, still = self.matrix(size), np.zeros(3)
+        rays = np.column_stack([project(np.linalg.inv(matrix), points), np.ones(len(points))])
+        model: Any = cv2.fisheye if self.model == "equidistant" else cv2
+        return model.projectPoints(rays[:, None], still, still, matrix, np.array(self.d))[0][:, 0]
 
     def matrix(self, size: Size) -> Array:
         """The camera matrix for the same view at another resolution."""
@@ -59,10 +89,5 @@ def _raw_of_undistorted(lens: Lens, size: Size) -> tuple[Array, Array]:
 @lru_cache(2)
 def undistorted_of_raw(lens: Lens, size: Size) -> Array:
     """H×W×2 float32: where each of the camera's pixels lies once undistorted."""
-    model: Any = cv2.fisheye if lens.model == "equidistant" else cv2
     pixels = np.dstack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)))
-    matrix = lens.matrix(size)
-    points: Array = model.undistortPoints(
-        pixels.reshape(-1, 1, 2), matrix, np.array(lens.d), P=matrix
-    )
-    return points.reshape(pixels.shape)
+    return lens.undistorted(pixels, size)

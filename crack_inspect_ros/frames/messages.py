@@ -87,9 +87,16 @@ def is_deep_grey(message: Any) -> bool:
 
 
 def lens_of(info: Any) -> Lens | None:
+    camera = camera_of(info)
+    return camera if camera and camera.distorts else None
+
+
+def camera_of(info: Any, rectified: bool = False) -> Lens | None:
     """From a CameraInfo, whose fields are capitals in ROS 1."""
-    k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
-    return Lens.of(info.width, info.height, k, d, info.distortion_model)
+    k, d, p = (info.k, info.d, info.p) if hasattr(info, "k") else (info.K, info.D, info.P)
+    if rectified:
+        return Lens.calibrated(info.width, info.height, np.reshape(p, (3, 4))[:, :3].ravel())
+    return Lens.calibrated(info.width, info.height, k, d, info.distortion_model)
 
 
 def decode(message: Any, unpack: Callable[[bytes], Array] = decode_file) -> Array:

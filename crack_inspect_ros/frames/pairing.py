@@ -15,13 +15,13 @@ from crack_inspect_ros.frames.clocks import APART_NS, Clocks
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.freeze import FreezeCheck
 from crack_inspect_ros.frames.lens import Lens
-from crack_inspect_ros.frames.messages import Incoming, lens_of, stamp_ns
+from crack_inspect_ros.frames.messages import Incoming, lens_of
+from crack_inspect_ros.frames.readings import Readings
 
 log = logging.getLogger(__name__)
 
 WAIT_NS = 5_000_000
 """How long an RGB frame waits for a thermal frame that is triggered with it but arrives second."""
-STALE_RANGE_NS = 500_000_000
 
 
 class Pairer:
@@ -45,18 +45,18 @@ class Pairer:
         self._left_out, self._noted = left_out, noted
         self._thermal: deque[Incoming] = deque(maxlen=72)  # over a second at 60 Hz
         self._lenses: dict[str, Lens | None] = {}
-        self._range: Any = None
+        self._readings = Readings(self._note)
         self._thawed = FreezeCheck(left_out)
         self._decode_thermal = lru_cache(1)(Incoming.thermal)  # several RGB frames share one
 
     def receive(self, name: str, message: Any, arrival_ns: int | None = None) -> Incoming | None:
         """Take a message from one of the pipeline's inputs. An RGB frame is handed back."""
         camera, _, kind = name.partition("/")
-        if name == "range":
-            self._range = message
-        elif kind == "camera_info":
+        if camera != "thermal" and name != "rgb/image":
+            self._readings.receive(name, message)
+        if kind == "camera_info":
             self._take_lens(camera, message)
-        else:
+        elif name in ("rgb/image", "thermal/image"):
             frame = self.image(camera, message, arrival_ns)
             self.clocks.add(camera, frame)
             self._note("clocks", self.clocks.trouble())
@@ -87,7 +87,7 @@ class Pairer:
     def decode(self, rgb: Incoming, thermal: Incoming | None) -> Pair:
         """Raises if the RGB image is bad. A bad or frozen thermal image is left out."""
         try:
-            pair = Pair(rgb.decoded(), None, str(rgb.stamp_ns), self._range_m(rgb))
+            pair = self._readings.onto(Pair(rgb.decoded(), None, str(rgb.stamp_ns)), rgb.header)
         except BadFrameError as error:
             raise BadFrameError(f"An RGB frame was skipped: {error}.") from error
         self._check_lens("rgb", rgb, pair.rgb)
@@ -126,13 +126,3 @@ class Pairer:
 
     def _skew_ns(self, thermal: Incoming, rgb: Incoming) -> int:
         return thermal.time_ns - self.clocks.offset_ns - rgb.time_ns - round(self.lag_ms * 1e6)
-
-    def _range_m(self, rgb: Incoming) -> float | None:
-        reading = self._range
-        if reading is None or abs(stamp_ns(reading.header) - rgb.stamp_ns) > STALE_RANGE_NS:
-            return None
-        return (
-            float(reading.range)
-            if max(reading.min_range, 0) < reading.range < reading.max_range
-            else None
-        )

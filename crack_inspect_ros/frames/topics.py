@@ -16,6 +16,16 @@ _THERMAL_NAME = re.compile(
 )
 _NOT_A_CAMERA = re.compile(f"depth|disparity|{OWN_OUTPUT.pattern}", re.I)
 
+READINGS = {
+    "range": ("sensor_msgs/msg/Range",),
+    "depth/image": IMAGE_TYPES,
+    "pose": ("nav_msgs/msg/Odometry", "geometry_msgs/msg/PoseStamped"),
+    "gps": ("sensor_msgs/msg/NavSatFix",),
+}
+"""The inputs beside the cameras, and their types."""
+# A drone's altimeter does not measure the distance to a wall, nor is a goal where it has been.
+_NOT_A_READING = re.compile("alti|height|down|bottom|ground|terrain|goal|setpoint|target", re.I)
+
 
 @dataclass(frozen=True)
 class Topics:
@@ -24,19 +34,24 @@ class Topics:
     rgb: str = ""
     thermal: str = ""
     range: str = ""
+    depth: str = ""
+    pose: str = ""
+    gps: str = ""
 
 
 def camera_inputs(image_topics: Mapping[str, str]) -> dict[str, str]:
     """Each camera's image topic and the camera_info that drivers put beside it, by input name.
 
-    There is none for a rectified image, whose distortion is gone, or if it could be either's.
+    There is none if it could be either's. A rectified image's distortion is gone, so its
+    camera_info serves for the scale alone.
     """
     inputs = {f"{camera}/image": topic for camera, topic in image_topics.items()}
     parts = [_base(topic).rpartition("/") for topic in image_topics.values()]
     homes = [home for home, _, _ in parts]
     for camera, (home, _, image) in zip(image_topics, parts, strict=True):
-        if "rect" not in image and homes.count(home) == 1:
-            inputs[f"{camera}/camera_info"] = f"{home}/camera_info"
+        kind = "rectified_info" if "rect" in image else "camera_info"
+        if homes.count(home) == 1 and (camera, kind) != ("thermal", "rectified_info"):
+            inputs[f"{camera}/{kind}"] = f"{home}/camera_info"
     return inputs
 
 
@@ -57,9 +72,21 @@ def choose_inputs(
         for name, topic in camera_inputs(_cameras(images, is_deep_grey, asked)).items()
         if name.endswith("image") or types.get(topic) == "sensor_msgs/msg/CameraInfo"
     }
-    ranges = [topic for topic, kind in types.items() if kind == "sensor_msgs/msg/Range"]
-    ranges = _named(asked.range, ranges, "range") or ranges
-    return inputs | ({"range": ranges[0]} if len(ranges) == 1 else {})
+    for name, kinds in READINGS.items():
+        option = name.removesuffix("/image")
+        offered = [topic for topic, kind in types.items() if kind in kinds]
+        found = _named(getattr(asked, option), offered, option) or _likely(option, offered)
+        if len(found) == 1 and found[0] not in inputs.values():
+            inputs[name] = found[0]
+    return inputs
+
+
+def _likely(reading: str, topics: list[str]) -> list[str]:
+    topics = [topic for topic in topics if not _NOT_A_READING.search(topic)]
+    if reading != "depth":
+        return topics
+    topics = [topic for topic in topics if "depth" in topic.lower()]
+    return [topic for topic in topics if re.search("aligned|registered", topic)] or topics
 
 
 def _cameras(
@@ -72,6 +99,7 @@ def _cameras(
         topic
         for topic in images
         if _base(topic) not in [_base(each) for each in rgb + thermal]
+        and topic.strip("/") != asked.depth.strip("/")
         and not _NOT_A_CAMERA.search(topic)
         and not (_base(topic) != topic and _base(topic) in images)
     ]

@@ -35,7 +35,12 @@ def write_yaml(content: dict[str, Any], file: TextIO) -> None:
 
 
 def lens_from_calibration(camera: Any) -> Lens | None:
-    return Lens.of(
+    lens = camera_from_calibration(camera)
+    return lens if lens and lens.distorts else None
+
+
+def camera_from_calibration(camera: Any) -> Lens | None:
+    return Lens.calibrated(
         camera["image_width"],
         camera["image_height"],
         camera["camera_matrix"]["data"],

@@ -49,7 +49,7 @@ class Track:
             self._last and -LONGEST_STEP_NS < now_ns - self._last[0] < self._shortest_step_ns
         ):
             return  # unstamped, out of order, or too soon
-        image = _texture(frame.at_least(240))
+        image = texture(frame.at_least(240))
         if self._last and now_ns > self._last[0]:
             then_ns, before = self._last
             moved = _similarity(before, image) if now_ns - then_ns < LONGEST_STEP_NS else None
@@ -87,7 +87,7 @@ class Track:
         return None
 
 
-def _texture(grey: Array) -> Array:
+def texture(grey: Array) -> Array:
     """uint8 detail, without the lamp's pattern, which moves with the camera."""
     detail = cv2.GaussianBlur(grey, (3, 3), 0) - cv2.blur(grey, (25, 25))
     gain = 20 * detail.size / (cv2.norm(detail, cv2.NORM_L1) + 1e-20)

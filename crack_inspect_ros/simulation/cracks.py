@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.simulation.noise import log_uniform
 
@@ -65,6 +66,26 @@ def grow_crack(
         turn = rng.choice([-1, 1]) * rng.uniform(0.5, 1.3)
         lines.append(line(root, heading + turn, rng.uniform(50, 250), max(1.3, 0.6 * width_px)))
     return lines
+
+
+def cracks_apart(
+    rng: Generator, size: Size, margin: Array, count: int, widths_px: tuple[float, float]
+) -> list[list[Line]]:
+    """Each lies within the margins, and 60 px clear of the others."""
+    cracks: list[list[Line]] = []
+    taken = np.zeros(size[::-1], np.uint8)
+    for _ in range(500 * count):
+        crack = grow_crack(rng, size, widths_px)
+        points = np.vstack([line.points[::8] for line in crack])
+        points += (shift := rng.uniform(0, 1, 2) * size - points.mean(0))
+        inside = ((points > margin) & (points < size - margin)).all()
+        if inside and not taken[tuple(points.astype(int).T[::-1])].any():
+            cracks.append([Line(line.points + shift, line.widths_px) for line in crack])
+            for line in cracks[-1]:
+                cv2.polylines(taken, [line.points[::8].astype(np.int32)], False, (1,), 120)
+        if len(cracks) == count:
+            return cracks
+    raise InspectError(f"{count} cracks do not fit on this wall. Make it longer.")
 
 
 def coverage(lines: list[Line], size: Size, narrowest_px: float = 0) -> Array:

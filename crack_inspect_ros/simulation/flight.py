@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterator
-from functools import lru_cache
+from dataclasses import replace
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
+from crack_inspect_ros.frames.bearings import Depth
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, Size, centre_of, project, resizing
 from crack_inspect_ros.frames.lens import Lens, undistorted_of_raw
@@ -28,10 +30,14 @@ class Flight:
         self.scenario = scenario
         rng = np.random.default_rng(scenario.seed)
         width, height = scenario.rgb_size
-        self.surface = Surface(
-            rng, (3 * width, round(1.3 * height + 0.2 * width)), scenario.surface
-        )
+        wall = round(scenario.wall_frames * width), round(1.3 * height + 0.2 * width)
+        self.surface = Surface(rng, wall, scenario)
+        self._reach = scenario.wall_frames / 2 - 0.65
+        # A longer wall takes longer, at the same speed.
+        self._sway_rad_s = SWAY_RAD_S * (0.85 / self._reach, 1, 1, 1, 1, 1)
+        self.cycle_s = 2 * np.pi / self._sway_rad_s[0]
         self.rgb_matrix = _camera_matrix(scenario.rgb_size, 1)
+        self.rgb_camera = Lens.calibrated(width, height, self.rgb_matrix.ravel())
         self.thermal_matrix = _camera_matrix(scenario.thermal_size, scenario.thermal_zoom)
         k, d = self.thermal_matrix.ravel(), (scenario.thermal_k1, 0, 0, 0, 0)
         self.thermal_lens = Lens.of(*scenario.thermal_size, k, d, "plumb_bob")
@@ -47,14 +53,23 @@ class Flight:
         columns = 0.008 * rng.standard_normal(scenario.thermal_size[0])
         self._thermal_pattern_k = columns - 0.15 * _beam(scenario.thermal_size, np.zeros(2), 0.6)
 
+    def pose(self, time_s: float) -> tuple[Array, Array]:
+        """The RGB camera's position in mm, and the turn from the wall's axes to its own.
+
+        The wall's x and y are those of its pixels, and z goes into it.
+        """
+        sway = np.sin(time_s * self._sway_rad_s + self._phases)
+        width, height = self.scenario.rgb_size
+        over_px = centre_of(self.surface.size) + sway[:2] * (self._reach * width, 0.06 * height)
+        over_px[0] += 0.04 * width * np.sin(2.3 * time_s)  # gusts
+        oblique = cv2.Rodrigues(np.radians([0.0, self.scenario.yaw_deg, 0.0]))[0]
+        position_mm = np.append(over_px * self.mm_per_px, 0)
+        position_mm -= 1000 * self.range_m(time_s) * oblique[2]
+        return position_mm, cv2.Rodrigues(np.radians(sway[3:] * (2, 2, 3)))[0] @ oblique
+
     def _from_wall(self, time_s: float, thermal: bool = False) -> Array:
         """Wall pixels to a camera's undistorted pixels."""
-        sway = np.sin(time_s * SWAY_RAD_S + self._phases)
-        width, height = self.scenario.rgb_size
-        over_px = centre_of(self.surface.size) + sway[:2] * (0.85 * width, 0.06 * height)
-        over_px[0] += 0.04 * width * np.sin(2.3 * time_s)  # gusts
-        position_mm = np.array([*over_px * self.mm_per_px, -1000 * self.range_m(time_s)])
-        turn = cv2.Rodrigues(np.radians(sway[3:] * (2, 2, 3)))[0]
+        position_mm, turn = self.pose(time_s)
         pose = np.column_stack([turn[:, :2] * self.mm_per_px, -turn @ position_mm])
         if not thermal:
             return self.rgb_matrix @ pose
@@ -84,7 +99,7 @@ class Flight:
     def rgb(self, time_s: float) -> Frame:
         instants = time_s + EXPOSURE_S * np.linspace(-0.5, 0.5, 3)
         moving = np.mean([self._seen(self.surface.albedo, at) for at in instants], axis=0)
-        light = cv2.GaussianBlur(moving, (0, 0), 0.5) * self._beam
+        light = cv2.GaussianBlur(moving, (0, 0), self.scenario.blur_px) * self._beam
         pixels = photograph(
             self._rng(time_s), light[..., None] * self._tint, self.scenario.grey_level
         )
@@ -104,6 +119,14 @@ class Flight:
         pixels = np.rint(100 * kelvin).astype(np.uint16)
         return Frame(pixels, self.thermal_stamp_ns(time_s), self.thermal_lens)
 
+    def depth_mm(self, time_s: float) -> Array:
+        """uint16, in the RGB frame, with 2 mm of noise and 2% of holes."""
+        rng, (width, height) = self._rng(time_s), self.scenario.rgb_size
+        across, down, offset = np.linalg.inv(self._from_wall(time_s))[2]
+        true_mm = 1 / (across * np.arange(width) + down * np.arange(height)[:, None] + offset)
+        read_mm = np.rint(true_mm + 2 * rng.standard_normal(true_mm.shape))
+        return np.where(rng.random(true_mm.shape) < 0.02, 0, read_mm).astype(np.uint16)
+
     def thermal_stamp_ns(self, time_s: float) -> int:
         return stamp_ns(time_s + self.scenario.thermal_lag_ms / 1000)
 
@@ -118,7 +141,9 @@ class Flight:
         for index in range(count):
             rgb_s = index / self.scenario.rgb_hz
             thermal_s = self.thermal_time_s(rgb_s)
-            yield Pair(self.rgb(rgb_s), thermal_at(thermal_s), f"{index:06d}"), rgb_s, thermal_s
+            depth = Depth(partial(self.depth_mm, rgb_s)) if self.scenario.depth_hz else None
+            pair = Pair(self.rgb(rgb_s), thermal_at(thermal_s), f"{index:06d}", depth=depth)
+            yield replace(pair, camera=self.rgb_camera), rgb_s, thermal_s
 
     def _seen(self, layer: Array, time_s: float) -> Array:
         return cv2.warpPerspective(

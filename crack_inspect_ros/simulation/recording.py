@@ -2,10 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from rosbags.rosbag2 import Writer
 from rosbags.typesys import Stores, get_typestore
@@ -18,6 +19,7 @@ from crack_inspect_ros.simulation.flight import Flight, stamp_ns
 
 TRUTH_FORMAT = 1
 RGB_TOPIC, THERMAL_TOPIC, RANGE_TOPIC = "/rgb/image_raw", "/thermal/image_raw", "/range"
+DEPTH_TOPIC, POSE_TOPIC = "/rgb/aligned_depth", "/pose"
 
 
 def write_folder(
@@ -25,16 +27,20 @@ def write_folder(
 ) -> None:
     """Files have no stamps, so here the two cameras fire together."""
     new_folder(out)
-    for name in ("rgb", "thermal"):
+    has_depth = flight.scenario.depth_hz > 0
+    for name in ("rgb", "thermal", *["depth"] * has_depth):
         (out / name).mkdir()
-    if flight.thermal_lens:
-        with (out / "thermal" / "camera_info.yaml").open("w", encoding="utf-8") as file:
-            write_yaml(calibration_of(flight.thermal_lens), file)
+    for name, lens in (("rgb", has_depth and flight.rgb_camera), ("thermal", flight.thermal_lens)):
+        if lens:
+            with (out / name / "camera_info.yaml").open("w", encoding="utf-8") as file:
+                write_yaml(calibration_of(lens), file)
     with _Truth(flight, out) as truth:
         for index in range(frames):
             name, time_s = f"{index:06d}", index / flight.scenario.rgb_hz
             write_image(out / "rgb" / f"{name}.png", flight.rgb(time_s).pixels)
             write_image(out / "thermal" / f"{name}.png", flight.thermal(time_s).pixels)
+            if has_depth:
+                write_image(out / "depth" / f"{name}.png", flight.depth_mm(time_s))
             truth.add(name, time_s, time_s)
             progress()
 
@@ -44,7 +50,7 @@ def write_bag(flight: Flight, frames: int, out: Path, progress: Callable[[], obj
     new_folder(out)
     out.rmdir()  # the writer makes it
     with Writer(out, version=8) as writer, _Truth(flight, out) as truth:
-        bag = _BagWriter(writer)
+        bag, depths = _BagWriter(writer), 0
         for camera, arrival_s, taken_s in _timetable(flight, frames):
             if camera == "thermal":
                 frame = flight.thermal(taken_s)
@@ -52,6 +58,10 @@ def write_bag(flight: Flight, frames: int, out: Path, progress: Callable[[], obj
                 continue
             frame = flight.rgb(taken_s)
             bag.range(arrival_s, flight.range_m(taken_s))
+            bag.pose(arrival_s, *flight.pose(taken_s))
+            if flight.scenario.depth_hz and depths <= taken_s * flight.scenario.depth_hz + 1e-9:
+                bag.image(DEPTH_TOPIC, arrival_s, Frame(flight.depth_mm(taken_s), frame.stamp_ns))
+                depths += 1
             bag.camera(RGB_TOPIC, arrival_s, frame, flight.rgb_matrix)
             truth.add(str(frame.stamp_ns), taken_s, flight.thermal_time_s(taken_s))
             progress()
@@ -116,11 +126,9 @@ class _BagWriter:
         self._connections: dict[str, Any] = {}
 
     def camera(self, topic: str, arrival_s: float, frame: Frame, matrix: Array) -> None:
-        width, height = frame.size
-        shared = {"header": self._header(frame.stamp_ns, topic), "width": width, "height": height}
         info = self._make(
             "sensor_msgs/msg/CameraInfo",
-            **shared,
+            **self._described(topic, frame),
             distortion_model="plumb_bob",
             d=np.array(frame.lens.d if frame.lens else [0.0] * 5),
             k=matrix.ravel(),
@@ -131,9 +139,12 @@ class _BagWriter:
             roi=self._make("sensor_msgs/msg/RegionOfInterest", 0, 0, 0, 0, False),
         )
         self._write(topic.replace("image_raw", "camera_info"), arrival_s, info)
+        self.image(topic, arrival_s, frame)
+
+    def image(self, topic: str, arrival_s: float, frame: Frame) -> None:
         image = self._make(
             "sensor_msgs/msg/Image",
-            **shared,
+            **self._described(topic, frame),
             encoding="bgr8" if frame.pixels.ndim == 3 else "mono16",
             is_bigendian=0,
             step=frame.pixels.strides[0],
@@ -145,6 +156,22 @@ class _BagWriter:
         header = self._header(stamp_ns(time_s), RGB_TOPIC)
         reading = self._make("sensor_msgs/msg/Range", header, 1, 0.05, 0.05, 12.0, range_m)
         self._write(RANGE_TOPIC, time_s, reading)
+
+    def pose(self, time_s: float, position_mm: Array, camera_from_wall: Array) -> None:
+        turn = cv2.Rodrigues(camera_from_wall.T)[0].ravel()
+        angle = float(np.linalg.norm(turn))
+        quaternion = (*turn * np.sinc(angle / 2 / np.pi) / 2, np.cos(angle / 2))
+        pose = self._make(
+            "geometry_msgs/msg/Pose",
+            self._make("geometry_msgs/msg/Point", *position_mm / 1000),
+            self._make("geometry_msgs/msg/Quaternion", *quaternion),
+        )
+        header = replace(self._header(stamp_ns(time_s), POSE_TOPIC), frame_id="wall")
+        self._write(POSE_TOPIC, time_s, self._make("geometry_msgs/msg/PoseStamped", header, pose))
+
+    def _described(self, topic: str, frame: Frame) -> dict[str, Any]:
+        width, height = frame.size
+        return {"header": self._header(frame.stamp_ns, topic), "width": width, "height": height}
 
     def _header(self, time_ns: int, topic: str) -> Any:
         stamp = self._make("builtin_interfaces/msg/Time", *divmod(time_ns, 10**9))

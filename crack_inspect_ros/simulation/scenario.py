@@ -28,3 +28,13 @@ class Scenario:
     """How late thermal frames are stamped."""
     sway: float = 0.05
     """How much the distance to the wall varies, as a share."""
+    yaw_deg: float = 0.0
+    """How obliquely the rig faces the wall."""
+    blur_px: float = 0.5
+    """The RGB lens's, as a standard deviation. Resampling and motion add to it."""
+    wall_frames: float = 3.0
+    cracks: int = 0
+    """So many that do not touch and that the camera sees whole, on concrete. 0 for chance."""
+    crack_px: tuple[float, float] = (1.4, 10)
+    """The range of their typical widths, on concrete."""
+    depth_hz: float = 0.0

@@ -9,19 +9,21 @@ from crack_inspect_ros.simulation.cracks import (
     NARROWEST_LABEL_PX,
     Line,
     coverage,
+    cracks_apart,
     grow_crack,
     opened,
     stroke,
 )
 from crack_inspect_ros.simulation.lookalikes import Bond, groove, lay_cable, patch, tie_hole
 from crack_inspect_ros.simulation.noise import fractal_noise, gravel, log_uniform, smooth_noise
+from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.simulation.weathering import lay_weathered_crack
 
 
 class Surface:
     """Rasters of one size: linear `albedo` near 1, `warmth_k`, and `label`, over 0.5 on cracks."""
 
-    def __init__(self, rng: Generator, size: Size, kind: str = "concrete") -> None:
+    def __init__(self, rng: Generator, size: Size, scenario: Scenario) -> None:
         self.size = size
         self._rng = rng
         self._megapixels = size[0] * size[1] / 1e6
@@ -32,10 +34,10 @@ class Surface:
         self.warmth_k -= rng.uniform(0.05, 0.3) * texture  # darker concrete emits more
         self._add_stains()
         self._add_pores()
-        if kind == "concrete":
+        if scenario.surface == "concrete":
             self._add_joints()
-            self._add_cracks()
-        elif kind == "weathered":
+            self._add_cracks(scenario)
+        elif scenario.surface == "weathered":
             self._add_wear()
             self._add_old_cracks([grow_crack(rng, size, (1, 24)) for _ in self._some(5)])
         else:
@@ -90,9 +92,13 @@ class Surface:
         darkness = rng.uniform(-0.8 if blocks else 0.25, 0.75)
         self._paint(cv2.GaussianBlur(joints, (0, 0), 0.8), darkness, rng.uniform(-0.4, 0.4))
 
-    def _add_cracks(self) -> None:
-        rng = self._rng
-        self.cracks = [grow_crack(rng, self.size) for _ in self._some(4)]
+    def _add_cracks(self, scenario: Scenario) -> None:
+        rng, (width, height) = self._rng, scenario.rgb_size
+        if scenario.cracks:
+            margin = np.array([0.3 * width, self.size[1] / 2 - 0.42 * height])
+            self.cracks = cracks_apart(rng, self.size, margin, scenario.cracks, scenario.crack_px)
+        else:
+            self.cracks = [grow_crack(rng, self.size, scenario.crack_px) for _ in self._some(4)]
         lines = [line for crack in self.cracks for line in crack]
         cover = coverage(lines, self.size)
         self.label = coverage(lines, self.size, NARROWEST_LABEL_PX)

@@ -15,6 +15,7 @@ from crack_inspect_ros.learning.samples import SampleSet, sample_of, tighten
 from crack_inspect_ros.learning.sets import load_set, load_sets
 from crack_inspect_ros.learning.split import split
 from crack_inspect_ros.simulation.noise import photograph
+from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.simulation.surface import Surface
 
 SIDE = 256
@@ -22,7 +23,7 @@ SIDE = 256
 
 @pytest.fixture(scope="module")
 def wall():
-    return Surface(np.random.default_rng(5), (31 * SIDE, SIDE)).albedo
+    return Surface(np.random.default_rng(5), (31 * SIDE, SIDE), Scenario()).albedo
 
 
 def split_views(wall, lefts, names=None):

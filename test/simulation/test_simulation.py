@@ -53,7 +53,7 @@ def test_the_written_truth_fits_the_written_images(folder):
 
 @pytest.mark.parametrize("surface", ["weathered", "masonry"])
 def test_on_every_surface_the_label_lies_on_dark_cracks(surface):
-    wall = Surface(np.random.default_rng(3), (900, 600), surface)
+    wall = Surface(np.random.default_rng(3), (900, 600), Scenario(surface=surface))
     cracked = wall.label > 0.5
     assert 0.001 < cracked.mean() < 0.1
     assert np.median((wall.albedo / cv2.blur(wall.albedo, (61, 61)))[cracked]) < 0.6

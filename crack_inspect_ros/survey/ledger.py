@@ -1,0 +1,185 @@
+"""One segment's traces, and how a frame's sighting joins them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+import numpy as np
+from scipy.spatial import cKDTree
+
+from crack_inspect_ros.frames.geometry import Array, project
+from crack_inspect_ros.survey.atlas import Place
+from crack_inspect_ros.survey.look import Look
+from crack_inspect_ros.survey.shelf import Shelf
+from crack_inspect_ros.survey.sighting import Sighting, slack_px
+from crack_inspect_ros.survey.strands import pieces
+from crack_inspect_ros.survey.trace import COLUMNS, HALF, HITS, KEY, MISSES, WEIGHT, WITHIN, Trace, X, Y
+
+_PAST_A_TIP_PX = 2.0
+
+
+@dataclass(frozen=True)
+class Known:
+    """The earlier points that are in view: whose each is, which of its points, and where."""
+
+    owner: Array
+    index: Array
+    points: Array
+    is_tip: Array
+    zoom: Array
+    """How much larger in area the view shows it than its key frame did. A closer look counts more."""
+
+
+class Ledger:
+    """`changed` has the traces that were touched, and `absorbed` the ids that are gone."""
+
+    def __init__(self) -> None:
+        self.traces: Shelf[Trace] = Shelf()
+        self.changed: set[int] = set()
+        self.absorbed: list[int] = []
+        self._by_key: dict[int, set[int]] = defaultdict(set)
+        self._numbers = count()
+
+    def near(self, around: dict[int, Array]) -> Iterator[tuple[int, Trace, Array, Array, Array]]:
+        """Each trace that has points on those keys, and `Trace.placed` in the view."""
+        keys = sorted(around)
+        stacked = np.array(keys), np.array([around[key] for key in keys])
+        for number in sorted(set().union(*(self._by_key.get(key, ()) for key in keys))):
+            trace = self.traces[number]
+            yield number, trace, *trace.placed(*stacked)
+
+    def enter(
+        self,
+        look: Look,
+        place: Place,
+        around: dict[int, Array],
+        sighting: Sighting | None,
+        shown: Callable[[Trace, Array], None],
+    ) -> None:
+        """`shown` is given each trace that the look shows, and its points in the sighting."""
+        known = self._known(look, around)
+        self.traces.put_away(but=len(np.unique(known.owner)) + 200)
+        partner = np.full(len(known.points), -1)
+        if sighting:
+            evidence = _evidence(look, place, sighting)
+            same, partner = _pair_up(look, sighting, known)
+        # Only a clear frame's silence counts against a crack, and not at its very edge.
+        missed = look.is_clear & look.holds(known.points, 3 * slack_px(look)) & (partner < 0)
+        for number in np.unique(known.owner).tolist():
+            points, own = self.traces[number].points, known.owner == number
+            points[known.index[own & missed], MISSES] += known.zoom[own & missed]
+            if (hit := own & (partner >= 0)).any():
+                rows = evidence[partner[hit]] * known.zoom[hit, None]
+                rows[:, WEIGHT:] *= known.zoom[hit, None]
+                points[known.index[hit], HITS:] += rows[:, HITS:]
+            self.changed.add(number)
+        if sighting:
+            for group, numbers in _groups(sighting, known, same):
+                number = self._join(look, sighting, evidence, known, same, group, numbers)
+                self._by_key[place.key].add(number)
+                self.changed.add(number)
+                shown(self.traces[number], group)
+
+    def _known(self, look: Look, around: dict[int, Array]) -> Known:
+        parts = [(np.empty(0, int), np.empty(0, int), np.empty((0, 2)), np.empty(0, bool), np.empty(0))]
+        for number, trace, index, points, zoom in self.near(around):
+            if (held := look.holds(points, -slack_px(look))).any():
+                index = index[held]
+                parts.append((np.full(len(index), number), index, points[held], trace.is_tip[index], zoom[held]))
+        return Known(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _join(
+        self,
+        look: Look,
+        sighting: Sighting,
+        evidence: Array,
+        known: Known,
+        same: Array,
+        group: Array,
+        numbers: list[int],
+    ) -> int:
+        """Make one trace of those numbers and the group's new points. It keeps the oldest id."""
+        numbers.sort(key=lambda number: self.traces[number].crack_id or np.inf)
+        if not numbers:
+            numbers = [next(self._numbers)]
+            self.traces.at_hand[numbers[0]] = Trace(first_ns=look.pair.rgb.stamp_ns)
+        trace, is_old = self.traces[numbers[0]], same[group] >= 0
+        old, new = group[is_old], group[~is_old]
+        index, owner = np.full((2, len(same)), -1)
+        index[old], owner[old] = known.index[same[old]], known.owner[same[old]]
+        for number in numbers[1:]:
+            index[owner == number] += len(trace.points)
+            trace.absorb(self._remove(number, numbers[0]))
+        index[new] = len(trace.points) + np.arange(len(new))
+
+        ends = sighting.links[index[sighting.links[:, 0]] >= 0]
+        ends = ends[(owner[ends[:, 0]] != owner[ends[:, 1]]) | (owner[ends[:, 0]] < 0)]
+        at = sighting.points.copy()
+        # Two frames differ a little across a crack, and that step is no part of its length.
+        along = ((known.points[same[old]] - at[old]) * sighting.tangents[old]).sum(1)
+        at[old] += along[:, None] * sighting.tangents[old]
+        px = np.hypot(*(at[ends[:, 0]] - at[ends[:, 1]]).T)
+        if len(ends) or len(new):
+            lengths = np.column_stack([px, px * sighting.mm_along[ends[:, 0]]])
+            trace.grow(evidence[new], index[ends], lengths)
+        trace.frames += 1
+        return numbers[0]
+
+    def _remove(self, number: int, heir: int) -> Trace:
+        trace = self.traces[number]
+        del self.traces.at_hand[number]
+        self.changed.discard(number)
+        self.absorbed += [trace.crack_id] if trace.crack_id else []
+        for key in np.unique(trace.points[:, KEY]).astype(int).tolist():
+            self._by_key[key].add(heir)
+        for numbers in self._by_key.values():
+            numbers.discard(number)
+        return trace
+
+
+def _evidence(look: Look, place: Place, sighting: Sighting) -> Array:
+    """The sighting as rows of `Trace.points`."""
+    rows = np.zeros((len(sighting.points), COLUMNS), np.float32)
+    rows[:, KEY], rows[:, HALF], rows[:, HITS] = place.key, sighting.half_px, 1
+    rows[:, X : Y + 1] = project(np.linalg.inv(place.view_from_key), sighting.points)
+    rows[:, WITHIN] = look.holds(sighting.points, 2 * slack_px(look) + sighting.half_px[:, None])
+    if look.quality:
+        px, doubt, per_px = sighting.width_px, sighting.doubt_px, sighting.mm_across
+        # By the frame's noise, not each fit's own doubt: that would favour the narrow readings.
+        floor = look.quality.resolution_px
+        weight = np.isfinite(px) / (floor**2 * (0.04 + look.quality.noise**2))
+        sums = (px, doubt, floor, np.isfinite(per_px), px * per_px, per_px)
+        rows[:, WEIGHT:] = np.nan_to_num(np.column_stack([weight, *(weight * each for each in sums)]))
+    return rows
+
+
+def _pair_up(look: Look, sighting: Sighting, known: Known) -> tuple[Array, Array]:
+    """For each new point the known one that it is, and the reverse. -1 for none."""
+    if not len(known.points):
+        return np.full(len(sighting.points), -1), np.empty(0, int)
+    reach = slack_px(look) + sighting.half_px
+
+    def is_one(new: Array, old: Array, at_tip: Array) -> Array:
+        apart = sighting.points[new] - known.points[old]
+        past = np.abs((apart * sighting.tangents[new]).sum(1)) > _PAST_A_TIP_PX
+        return (np.hypot(*apart.T) < reach[new]) & ~(at_tip & past)
+
+    same = cKDTree(known.points).query(sighting.points)[1]
+    partner = cKDTree(sighting.points).query(known.points)[1]
+    is_tip = np.bincount(sighting.links.ravel()) < 2
+    return (
+        np.where(is_one(np.arange(len(same)), same, known.is_tip[same]), same, -1),
+        np.where(is_one(partner, np.arange(len(partner)), is_tip[partner]), partner, -1),
+    )
+
+
+def _groups(sighting: Sighting, known: Known, same: Array) -> Iterator[tuple[Array, list[int]]]:
+    """The new points and the traces that hang together."""
+    total, old = len(same), np.flatnonzero(same >= 0)
+    numbers, slot = np.unique(known.owner[same[old]], return_inverse=True)
+    links = np.vstack([sighting.links, np.column_stack([old, total + slot])])
+    piece = pieces(total + len(numbers), links)
+    order = np.argsort(piece, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(piece[order])) + 1):
+        yield members[members < total], numbers[members[members >= total] - total].tolist()

@@ -1,0 +1,97 @@
+"""One frame as the survey sees it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.frame import Pair, shrunk
+from crack_inspect_ros.frames.geometry import Array, Size, resizing, size_of
+from crack_inspect_ros.frames.lens import Lens, undistort
+from crack_inspect_ros.fusion.fused import cameras_used, warp_of
+from crack_inspect_ros.registration.motion import texture
+from crack_inspect_ros.registration.result import Registration
+from crack_inspect_ros.survey.quality import Quality, quality_of
+
+TEXTURE_PX, PICTURE_PX = 320, 800
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """Homographies between frames hold for *flat* pixels: those of the undistorted RGB frame."""
+
+    pair: Pair
+    registration: Registration | None
+    mask: Array
+    given_gamma: float = 0
+
+    @property
+    def size(self) -> Size:
+        return self.pair.rgb.size
+
+    @property
+    def gamma(self) -> float:
+        return self.given_gamma or (2.2 if self.pair.rgb.pixels.itemsize == 1 else 1)
+
+    @cached_property
+    def cameras(self) -> list[str]:
+        return cameras_used(self.pair, self.registration)
+
+    @cached_property
+    def quality(self) -> Quality | None:
+        """None if the RGB camera is blind."""
+        return quality_of(self.pair.rgb, self.gamma) if "rgb" in self.cameras else None
+
+    @property
+    def is_clear(self) -> bool:
+        return self.quality is not None and not self.quality.fault
+
+    def flat(self, points: Array) -> Array:
+        return self._lens.undistorted(points, self.size) if self._lens else points
+
+    def raw(self, points: Array) -> Array:
+        return self._lens.distorted(points, self.size) if self._lens else points
+
+    def holds(self, flat: Array, margin_px: Array | float = 0) -> Array:
+        """Which of the points are in view."""
+        return ((flat >= margin_px) & (flat <= np.array(self.size) - 1 - margin_px)).all(-1)
+
+    def picture(self) -> Array:
+        """Flat, grey and evenly lit, so that a mosaic has no seams from the lamp."""
+        if "rgb" not in self.cameras:
+            return self.texture("thermal")
+        grey = shrunk(self.pair.rgb.grey, self._size_within(PICTURE_PX))
+        light = cv2.GaussianBlur(cv2.resize(cv2.blur(grey[::4, ::4], (9, 9)), (24, 24)), (0, 0), 1.5)
+        gain = cv2.resize(140 / np.maximum(light, 1e-6), size_of(grey))
+        return self._flat_picture(cv2.multiply(grey, gain, dtype=cv2.CV_8U))
+
+    def _flat_picture(self, picture: Array) -> Array:
+        return undistort(picture, self._lens) if self._lens else picture
+
+    def thermal_in(self, window_from_rgb: Array, size: Size, outside: float | None = None) -> Array:
+        """A window on the thermal frame as it lies on the RGB one. It must be among `cameras`."""
+        assert self.pair.thermal
+        assert self.registration
+        return warp_of(self.registration, self.size).part(self.pair.thermal.grey, window_from_rgb, size, outside)
+
+    def texture(self, camera: str) -> Array:
+        """Small, flat and uint8, to follow the surface by."""
+        return self._rgb_texture if camera == "rgb" else self._thermal_texture
+
+    @property
+    def _lens(self) -> Lens | None:
+        return self.pair.rgb.lens
+
+    def _size_within(self, side_px: int) -> Size:
+        shrink = min(side_px / max(self.size), 1)
+        return max(round(self.size[0] * shrink), 1), max(round(self.size[1] * shrink), 1)
+
+    @cached_property
+    def _rgb_texture(self) -> Array:
+        return self._flat_picture(texture(shrunk(self.pair.rgb.grey, self._size_within(TEXTURE_PX))))
+
+    @cached_property
+    def _thermal_texture(self) -> Array:
+        size = self._size_within(TEXTURE_PX)
+        return self._flat_picture(texture(self.thermal_in(resizing(self.size, size), size)))

@@ -1,0 +1,188 @@
+"""A stretch of surface that was followed without a break, and the cracks on it."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.geometry import Array, centre_of, project, size_of
+from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.survey.atlas import Atlas, Place, travel
+from crack_inspect_ros.survey.crack import Crack
+from crack_inspect_ros.survey.journal import Journal, SegmentFacts
+from crack_inspect_ros.survey.ledger import Ledger
+from crack_inspect_ros.survey.look import Look
+from crack_inspect_ros.survey.portrait import Portrait, crops_of
+from crack_inspect_ros.survey.scale import Scale, scale_of
+from crack_inspect_ros.survey.sighting import Sighting, agreed, sight
+from crack_inspect_ros.survey.summary import SHORTEST_PX, Summary, summarise
+from crack_inspect_ros.survey.trace import Trace
+
+MEASURE_EVERY, MEASURE_EVERY_LOOKS = 0.2, 8
+"""A frame is measured once the view has moved by this share of itself, or after so many followed."""
+
+
+@dataclass(frozen=True)
+class Office:
+    """What all of a survey's segments share."""
+
+    settings: Settings
+    journal: Journal
+    ids: Iterator[int]
+    measured: Callable[[Look], str]
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A crack in a frame."""
+
+    crack: Crack
+    lines: list[tuple[bool, Array, Array]]
+    """Each part in view: whether it is a branch, N×2 flat pixels, and N widths in its unit."""
+
+
+class Segment:
+    def __init__(self, office: Office, number: int, began: str, first: Look) -> None:
+        self.atlas, self._office, self._ledger = Atlas(first), office, Ledger()
+        stamp_ns = first.pair.rgb.stamp_ns
+        self.facts = SegmentFacts(number, began, first.pair.name, stamp_ns, stamp_ns, 1)
+        self.look, self.place = first, Place(0, np.eye(3))
+        self.step = np.eye(3)
+        """From the view that was followed before the last one to the last."""
+        self.step_frames = 1
+        self._before: Look | None = None
+        self._since, self._waited, self._measures = np.eye(3), 0, 0
+        self._summaries: dict[int, tuple[int, Summary | None]] = {}
+        self._pictured: dict[int, Portrait] = {}
+        self._keep_picture(first)
+        self._measure()
+
+    def guess(self, frames: int) -> Place:
+        """So many frames after the last that was followed, if the motion has carried on."""
+        share = min(frames / self.step_frames, 3)
+        step = self.step / self.step[2, 2]
+        return replace(self.place, view_from_key=(np.eye(3) + share * (step - np.eye(3))) @ self.place.view_from_key)
+
+    def follow(self, look: Look, frames: int) -> bool:
+        """Whether the look was found on this surface, so many frames after the last."""
+        if look.size != self.atlas.size:
+            return False
+        found = self.atlas.locate(look, self.guess(frames))
+        if found is None and not np.array_equal(self.place.view_from_key, np.eye(3)):
+            # The last frame is closer than its key, in the view and in the light.
+            self.place = self.atlas.extend(self.look, self.place)
+            self._keep_picture(self.look)
+            found = self.atlas.locate(look, self.guess(frames))
+        if found is None:
+            return False
+        step = found.view_from_key @ np.linalg.inv(self.place.view_from_key)
+        moved = travel(step @ self._since, look.size)
+        if moved > 2 * MEASURE_EVERY or (self.look.is_clear and not look.is_clear):
+            self.catch_up()
+        self.step, self.step_frames, self._since = step, frames, step @ self._since
+        keys = len(self.atlas.keys)
+        self._before, self.look, self.place = self.look, look, self.atlas.settle(look, found)
+        if len(self.atlas.keys) > keys:
+            self._keep_picture(look)
+        self.facts = replace(self.facts, last_stamp_ns=look.pair.rgb.stamp_ns, frames=self.facts.frames + frames)
+        self._waited += 1
+        if (
+            travel(self._since, look.size) > MEASURE_EVERY
+            or self._waited >= MEASURE_EVERY_LOOKS
+            or self.facts.frames <= 3
+            or (look.is_clear and not self._before.is_clear)
+        ):
+            self._measure()
+        return True
+
+    def catch_up(self) -> None:
+        """Measure the last frame that was followed, unless it has been."""
+        if self._waited:
+            self._measure()
+
+    def in_view(self, look: Look, place: Place) -> list[Seen]:
+        found = []
+        for number, trace, index, points, _ in self._ledger.near(self.atlas.around(place)):
+            at = np.full((len(trace.points), 2), -1.0)
+            at[index] = points
+            held = look.holds(at)
+            if held.any() and (summary := self._summary(number, trace, lately=True)):
+                parts = [
+                    (rank > 0, at[run], summary.widths[run])
+                    for rank, line in enumerate(summary.lines)
+                    for run in np.split(line, np.flatnonzero(np.diff(held[line])) + 1)
+                    if held[run[0]] and len(run) > 1
+                ]
+                found += [Seen(summary.crack, parts)] if parts else []
+        return found
+
+    def write(self) -> None:
+        """Bring the journal up to date."""
+        journal, ledger = self._office.journal, self._ledger
+        journal.put_segment(self.facts)
+        for crack_id in ledger.absorbed:
+            journal.drop_crack(crack_id)
+        for number in sorted(ledger.changed):
+            trace = ledger.traces[number]
+            if trace.portrait and (summary := self._summary(number, trace)):
+                fresh = self._pictured.get(trace.crack_id) is not trace.portrait
+                journal.put_crack(summary.crack, trace.portrait.pictures() if fresh else {})
+                self._pictured[trace.crack_id] = trace.portrait
+            elif trace.crack_id:
+                journal.drop_crack(trace.crack_id)
+                self._pictured.pop(trace.crack_id, None)
+        self._summaries = {key: value for key, value in self._summaries.items() if key in ledger.changed}
+        ids = {ledger.traces[number].crack_id for number in ledger.changed}
+        self._pictured = {key: value for key, value in self._pictured.items() if key in ids}
+        ledger.changed, ledger.absorbed = set(), []
+
+    def close(self) -> None:
+        self.atlas.close()
+        self._ledger.traces.close()
+
+    def _summary(self, number: int, trace: Trace, lately: bool = False) -> Summary | None:
+        """`lately` lets a very long crack's be a little old, so that its cost stays in step."""
+        made_at, summary = self._summaries.get(number, (-1, None))
+        if made_at < 0 or self._measures - made_at > lately * (len(trace.points) // 2000):
+            summary = summarise(trace, self.facts.number, self.atlas, self._office.settings.classes_mm)
+            self._summaries[number] = self._measures, summary
+        return summary
+
+    def _measure(self) -> None:
+        look, office, mask = self.look, self._office, self.look.mask
+        self._since, self._waited, self._measures = np.eye(3), 0, self._measures + 1
+        if self._before and (self._before.is_clear or not look.is_clear):
+            mask = agreed(look, self._before, np.linalg.inv(self.step))
+        scale, name = scale_of(look, office.settings), office.measured(look)
+        sighting = sight(look, mask, scale)
+
+        def shown(trace: Trace, points: Array) -> None:
+            assert sighting
+            trace.bases |= {scale.basis} if scale else set()
+            if not trace.crack_id and trace.lengths[:, 0].sum() >= SHORTEST_PX:
+                trace.crack_id = next(office.ids)
+            if trace.crack_id:
+                self._portray(trace, name, sighting, points)
+
+        self._ledger.enter(look, self.place, self.atlas.around(self.place), sighting, shown)
+
+    def _portray(self, trace: Trace, name: str, sighting: Sighting, points: Array) -> None:
+        """The best frame shows much of the crack's opening, near its middle, in good light."""
+        look, flat, half_px = self.look, sighting.points[points], sighting.half_px[points]
+        central = 1.5 - np.abs(flat / centre_of(look.size) - 1).max(1)
+        width_px = np.nan_to_num(sighting.width_px[points])
+        score = float(((width_px + half_px) * central).sum())
+        score /= look.quality.narrowest_px if look.quality and look.is_clear else 100
+        if trace.portrait and score < 1.25 * trace.portrait.score:
+            return
+        raw = look.raw(flat)
+        widest = raw[np.convolve(width_px + 0.1 * half_px * central, np.ones(6), "same").argmax()]
+        crops = crops_of(look, raw, widest, 2 * float(half_px.mean())) if self._office.journal.path else {}
+        pair, (x, y) = look.pair, widest.round(1).tolist()
+        trace.portrait = Portrait(score, name, pair.rgb.stamp_ns, (x, y), pair.pose, pair.fix, crops)
+
+    def _keep_picture(self, look: Look) -> None:
+        if not self._office.journal.path:
+            return
+        self._office.journal.put_patch(self.facts.number, look.size, self.atlas.keys[-1].mosaic_from_key, look.picture())

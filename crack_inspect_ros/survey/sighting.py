@@ -1,0 +1,66 @@
+"""All that one frame shows of its cracks."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from crack_inspect_ros.frames.geometry import Array, project
+from crack_inspect_ros.survey.centrelines import BLOCK, centrelines
+from crack_inspect_ros.survey.look import Look
+from crack_inspect_ros.survey.scale import Scale
+from crack_inspect_ros.survey.widths import measure_widths
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """N points in flat pixels. Widths and scales are NaN where they are not known."""
+
+    points: Array
+    tangents: Array
+    links: Array
+    half_px: Array
+    width_px: Array
+    doubt_px: Array
+    mm_along: Array
+    mm_across: Array
+
+
+def slack_px(look: Look) -> float:
+    """How far apart two frames may put one point."""
+    return 5 * max(max(look.size) / 640, 1)
+
+
+def agreed(look: Look, other: Look, other_from_look: Array) -> Array:
+    """The look's mask, less what the other frame saw and did not mark."""
+    y, x = np.divmod(np.flatnonzero(look.mask > 0), look.size[0])
+    if not len(x):
+        return look.mask
+    there = project(other_from_look, look.flat(np.column_stack([x, y]).astype(float)))
+    seen, reach = other.holds(there, slack_px(look)), 2 * round(1.5 * slack_px(look)) + 1
+    columns, rows = np.clip(other.raw(there[seen]), 0, np.array(other.size) - 1).astype(int).T
+    denied = cv2.dilate(other.mask, np.ones((reach, reach), np.uint8))[rows, columns] == 0
+    mask = look.mask.copy()
+    mask[y[seen][denied], x[seen][denied]] = 0
+    return mask
+
+
+def sight(look: Look, mask: Array, scale: Scale | None) -> Sighting | None:
+    lines = centrelines(mask)
+    if lines is None:
+        return None
+    points = look.flat(lines.points)
+    tangents = look.flat(lines.points + lines.tangents) - points
+    tangents /= np.hypot(*tangents.T)[:, None] + 1e-9
+    width_px = doubt_px = along = across = np.full(len(points), np.nan)
+    if look.quality and look.is_clear:
+        widths = measure_widths(look.pair.rgb.grey, lines, look.gamma, look.quality.likely_blur_px)
+        width_px, doubt_px = widths.px, widths.doubt_px
+        if look.pair.rgb.lens:  # a lens squeezes the picture towards its edges
+            normals = lines.tangents[:, ::-1] * (1, -1)
+            aside = look.flat(lines.points + normals) - points
+            width_px = width_px * np.abs((aside * tangents[:, ::-1] * (1, -1)).sum(1))
+    if scale:
+        middles = slice(BLOCK // 2, None, BLOCK)
+        along, across = np.repeat(scale.along_and_across(points[middles], tangents[middles]), BLOCK, 1)
+    return Sighting(points, tangents, lines.links, lines.half_px, width_px, doubt_px, along, across)

@@ -1,0 +1,159 @@
+"""Frames in; cracks, each counted once, and coverage out."""
+
+import time
+from collections.abc import Callable
+from itertools import count
+
+import numpy as np
+
+from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.geometry import Array, cell_centres
+from crack_inspect_ros.registration.result import Registration
+from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.survey.atlas import travel
+from crack_inspect_ros.survey.coverage import INSPECTED, Coverage, state_of
+from crack_inspect_ros.survey.crack import Crack
+from crack_inspect_ros.survey.journal import Journal
+from crack_inspect_ros.survey.look import Look
+from crack_inspect_ros.survey.matching import Landmark, match
+from crack_inspect_ros.survey.scale import scale_of
+from crack_inspect_ros.survey.segment import Office, Seen, Segment
+
+FOLLOW_EVERY, FOLLOW_EVERY_NS = 0.07, 250_000_000
+"""A frame is followed once the view may have moved by this share of itself, or after so long."""
+MOST_KEYS = 20_000
+SAVE_EVERY_S = 1.5
+
+
+class Surveyor:
+    """Give it one rig's frames in order or, with `sequence=False`, unrelated stills.
+
+    `measured` is told of each frame that is, and gives the name by which to cite it.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        sequence: bool = True,
+        journal: Journal | None = None,
+        measured: Callable[[Look], str] = lambda look: look.pair.name,
+    ) -> None:
+        self.settings, self.journal = settings or Settings(), journal or Journal()
+        self.segment: Segment | None = None
+        self.look: Look | None = None
+        self.state = INSPECTED
+        self.following = False
+        """Whether the last frame has a place in `segment`."""
+        self._sequence, self._coverage = sequence, Coverage(sequence)
+        self._office = Office(self.settings, self.journal, count(1), measured)
+        self._numbers = count(1)
+        self._former: Segment | None = None
+        self._stray: Look | None = None
+        self._skipped = self._unplaced = 0
+        self._limit: tuple[float | None, float | None] = None, None
+        self._save_at_s = time.monotonic() + SAVE_EVERY_S
+
+    def add(self, pair: Pair, registration: Registration | None, mask: Array) -> None:
+        look = Look(pair, registration, mask, self.settings.gamma)
+        with self.journal.guarded():
+            if self._may_skip(look):
+                self._skipped, self._unplaced = self._skipped + 1, self._unplaced + 1
+            else:
+                self._take(look)
+            self.look = look
+            self._coverage.add(look, self.state, *self._limit)
+
+    def in_view(self) -> list[Seen]:
+        """The cracks in the last frame."""
+        if not (self.following and self.segment and self.look):
+            return []
+        return self.segment.in_view(self.look, self.segment.guess(self._unplaced))
+
+    def save(self, whole: bool = False) -> bool:
+        """Commit to the journal if that is due. `whole` does so now, with every frame measured."""
+        if (started_s := time.monotonic()) < self._save_at_s and not whole:
+            return False
+        with self.journal.guarded():
+            if whole:
+                self._catch_up()
+            for segment in filter(None, (self._former, self.segment)):
+                segment.write()
+            for stretch in self._coverage.changed.values():
+                self.journal.put_stretch(stretch)
+            self._coverage.changed.clear()
+            self.journal.commit()
+        self._save_at_s = started_s + max(SAVE_EVERY_S, 20 * (time.monotonic() - started_s))
+        return True
+
+    def cracks(self) -> list[Crack]:
+        """All so far."""
+        self.save(whole=True)
+        return self.journal.cracks()
+
+    def close(self) -> None:
+        for each in filter(None, (self._former, self.segment, self.journal)):
+            each.close()
+
+    def _may_skip(self, look: Look) -> bool:
+        segment = self.segment
+        if not (self._sequence and self.following and segment and segment.facts.frames > 3):
+            return False
+        pace = travel(segment.step, look.size) / segment.step_frames
+        return (
+            (look.size, look.cameras[:1]) == (segment.look.size, segment.look.cameras[:1])
+            and 0 < look.pair.rgb.stamp_ns - segment.look.pair.rgb.stamp_ns < FOLLOW_EVERY_NS
+            and pace * (self._unplaced + 1.5) < FOLLOW_EVERY
+        )
+
+    def _take(self, look: Look) -> None:
+        self.state, self._limit = state_of(look), (None, None)
+        if look.quality and look.is_clear:
+            self._limit = look.quality.narrowest_px, self._coarsest_mm_per_px(look)
+        if self._place(look):
+            self.following, self._skipped, self._unplaced, self._stray = True, 0, 0, None
+        else:
+            self._catch_up()
+            self.following, self._unplaced = False, self._unplaced + 1
+
+    def _place(self, look: Look) -> bool:
+        if not look.cameras:
+            return False
+        if not (self._sequence and self.segment):
+            return self._begin(look, "start" if self._sequence else "still")
+        if len(self.segment.atlas.keys) >= MOST_KEYS:
+            self._catch_up()
+            return self._begin(look, "full")
+        if self.segment.follow(look, self._unplaced + 1):
+            return True
+        self._catch_up()
+        if self._former and self._former.follow(look, 1):
+            self._former, self.segment = self.segment, self._former
+            return True
+        # A poor frame starts a segment only if the next can be found on it, or each would.
+        stray, self._stray = self._stray, look
+        if look.is_clear or (stray and match(Landmark.of(stray), look, np.eye(3)) is not None):
+            return self._begin(look, "lost" if look.size == self.segment.atlas.size else "resized")
+        return False
+
+    def _begin(self, look: Look, why: str) -> bool:
+        """The last segment of any length stays open, in case the view was lost only for a moment."""
+        ended = self.segment
+        if ended and why == "lost" and (ended.facts.frames > 5 or not self._former):
+            ended, self._former = self._former, ended
+        if ended:
+            ended.write()
+            ended.close()
+        self.segment = Segment(self._office, next(self._numbers), why, look)
+        return True
+
+    def _catch_up(self) -> None:
+        """Follow and measure the frame before this one, which nothing later will cover."""
+        if self.segment:
+            if self._skipped and self.look and self.segment.follow(self.look, self._skipped):
+                self._unplaced -= self._skipped
+            self._skipped = 0
+            self.segment.catch_up()
+
+    def _coarsest_mm_per_px(self, look: Look) -> float | None:
+        scale = scale_of(look, self.settings)
+        return scale and scale.coarsest(cell_centres(look.size, 3))

@@ -1,0 +1,64 @@
+"""The evidence for one crack, gathered over frames."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.survey.portrait import Portrait
+from crack_inspect_ros.survey.scale import Basis
+
+KEY, X, Y, HALF, HITS, MISSES, WITHIN, WEIGHT, PX, DOUBT, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(14)
+"""The columns of `Trace.points`. X and Y are in the key frame's flat pixels. WITHIN counts
+the hits away from a frame's edge. PX, DOUBT and FLOOR are
+sums by WEIGHT: of the width, its doubt and the frame's resolution. MM and MM_PER_PX are sums by
+MM_WEIGHT, over the frames that had a scale."""
+COLUMNS = 14
+
+
+@dataclass(eq=False)
+class Trace:
+    points: Array = field(default_factory=lambda: np.empty((0, COLUMNS), np.float32))
+    links: Array = field(default_factory=lambda: np.empty((0, 2), np.int32))
+    lengths: Array = field(default_factory=lambda: np.empty((0, 2), np.float32))
+    """Each link's, in px and in mm, as the frame that first showed it had them."""
+    crack_id: int = 0
+    """0 until it is long enough to be listed."""
+    frames: int = 0
+    first_ns: int = 0
+    bases: set[Basis] = field(default_factory=set)
+    portrait: Portrait | None = None
+
+    @property
+    def is_tip(self) -> Array:
+        return np.bincount(self.links.ravel(), minlength=len(self.points)) < 2
+
+    @property
+    def upheld(self) -> Array:
+        """The points that the frames which could have shown them mostly did."""
+        hits, misses = self.points[:, HITS], self.points[:, MISSES]
+        return (hits >= misses) | ((hits >= 4) & (2 * hits >= misses))
+
+    def grow(self, points: Array, links: Array, lengths: Array) -> None:
+        self.points = np.vstack([self.points, points]).astype(np.float32)
+        self.links = np.vstack([self.links, links]).astype(np.int32)
+        self.lengths = np.vstack([self.lengths, lengths]).astype(np.float32)
+
+    def absorb(self, other: "Trace") -> None:
+        """The other's points follow this one's."""
+        self.grow(other.points, other.links + len(self.points), other.lengths)
+        self.frames, self.first_ns = max(self.frames, other.frames), min(self.first_ns, other.first_ns)
+        self.bases |= other.bases
+        if other.portrait and (not self.portrait or other.portrait.score > self.portrait.score):
+            self.portrait = other.portrait
+
+    def placed(self, keys: Array, homographies: Array) -> tuple[Array, Array, Array]:
+        """The points that belong to those rising keys, where each key's homography puts them,
+        and how it enlarges areas there."""
+        slot = np.minimum(keys.searchsorted(self.points[:, KEY]), len(keys) - 1)
+        chosen = np.flatnonzero(keys[slot] == self.points[:, KEY])
+        own = homographies[slot[chosen]]
+        mapped = np.einsum("nij,nj->ni", own[..., :2], self.points[chosen, X : Y + 1]) + own[..., 2]
+        depth = np.maximum(mapped[:, 2], 1e-9)
+        zoom = np.linalg.det(homographies)[slot[chosen]] / depth**3
+        return chosen, mapped[:, :2] / depth[:, None], np.clip(zoom, 0.05, 20)
