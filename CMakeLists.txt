@@ -4,10 +4,13 @@ project(crack_inspect_ros)
 find_package(ament_cmake REQUIRED)
 find_package(ament_cmake_python REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
 find_package(sensor_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME} msg/Homography.msg DEPENDENCIES sensor_msgs std_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Centreline.msg msg/Crack.msg msg/CrackArray.msg msg/Homography.msg
+  DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
 
 # rosidl has already declared a Python package of this name, with its own __init__.py, so
 # ament_python_install_package would clash. The sources go into that package instead.

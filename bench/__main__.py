@@ -11,7 +11,9 @@ import onnxruntime
 from bench import accuracy, load, registration, soak, speed, survey
 
 parser = argparse.ArgumentParser("bench", description=__doc__)
-parser.add_argument("--only", choices=("speed", "load", "registration", "accuracy", "survey", "soak"))
+parser.add_argument(
+    "--only", choices=("speed", "load", "registration", "accuracy", "survey", "soak")
+)
 parser.add_argument("--soak-minutes", type=float, default=20)
 parser.add_argument("--data", type=Path, help="the folder of real sets")
 arguments = parser.parse_args()

@@ -1,12 +1,14 @@
 """`make demo`: a simulated night flight, from a bag through the real nodes over DDS."""
 
 import time
+from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
 import numpy as np
 from PIL import Image
+from std_srvs.srv import Trigger
 
 from bench.harness import harness
 from crack_inspect_ros.frames.frame import Frame, Pair
@@ -27,6 +29,7 @@ ANIMATION = Path("out/demo.webp")
 
 def main() -> None:
     flight = Flight(Scenario(seed=7))
+    results = ANIMATION.with_name(f"demo-{datetime.now():%Y%m%d-%H%M%S}")
     masks: list[Frame] = []
     overlays: list[Frame] = []
     arrivals_s: list[float] = []
@@ -43,13 +46,15 @@ def main() -> None:
         )
         live.listen("overlay", lambda overlay: overlays.append(Incoming(overlay).decoded()))
         print("Playing the bag through the nodes...", flush=True)
-        live.start_nodes(use_sim_time="true")
+        live.start_nodes(use_sim_time="true", **{"survey.folder": results})
         live.wait_for_nodes(seconds=1800)  # an engine may have to be built
         player = live.play(str(bag))
         live.wait(lambda: player.popen.poll() == 0 and len(masks) > 1)
         labels, total = Labels(bag), Counts()
         for mask in masks:
             total += count(mask.pixels > 0, labels.read(str(mask.stamp_ns), mask.size).mask)
+        finished = live.call(Trigger, "finish", Trigger.Request())
+        assert finished.success, finished.message
         backend = live.facts("segmentation")["backend"]
 
     drawn = {each.stamp_ns: each.pixels for each in overlays}
@@ -72,6 +77,7 @@ def main() -> None:
         f"Against the true masks: mIoU {total.miou:.3f}, centreline F1 {total.centreline_f1:.3f}."
     )
     print(f"The animation is {ANIMATION}.")
+    print(finished.message)
 
 
 def _picture(pair: Pair, overlay: Array) -> Image.Image:

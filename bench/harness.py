@@ -24,9 +24,8 @@ from std_msgs.msg import Header
 
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.nodes.conversions import image_message
+from crack_inspect_ros.nodes.graph import STAGES
 from crack_inspect_ros.nodes.process import use_large_image_profile
-
-STAGES = ("registration", "fusion", "segmentation")
 
 
 def confine_ros() -> None:

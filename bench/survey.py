@@ -39,8 +39,19 @@ def main(seed: int = SEED) -> None:
     }
     table(
         "Widths and lengths",
-        ("", "cracks", "with a width", "width error px", "by the mask", "width error %", "within 10%",
-         "mean covered", "greatest covered", "median length error %", "within 3%"),
+        (
+            "",
+            "cracks",
+            "with a width",
+            "width error px",
+            "by the mask",
+            "width error %",
+            "within 10%",
+            "mean covered",
+            "greatest covered",
+            "median length error %",
+            "within 3%",
+        ),
         ((name, *gauged(scenario, seed)) for name, scenario in conditions.items()),
     )
     table(
@@ -50,17 +61,31 @@ def main(seed: int = SEED) -> None:
     )
     table(
         "The narrowest crack to be seen, RGB alone",
-        ("grey level", "lens blur px", "frames inspected", "median limit px", "found just above it", "at half of it"),
+        (
+            "grey level",
+            "lens blur px",
+            "frames inspected",
+            "median limit px",
+            "found just above it",
+            "at half of it",
+        ),
         limits(seed),
     )
-    table("An hour over new surface, at 15 Hz", ("minutes", "cracks", "ms a frame", "MB", "MB on disk"), hour(seed))
+    table(
+        "An hour over new surface, at 15 Hz",
+        ("minutes", "cracks", "ms a frame", "MB", "MB on disk"),
+        hour(seed),
+    )
 
 
 def gauged(scenario: Scenario, seed: int, flights: int = 10) -> tuple[object, ...]:
     found: list[Found] = []
     for each in range(seed, seed + flights):
         flight = Flight(replace(scenario, seed=each))
-        longest = {each.true: each for each in sorted(fly(flight)[0], key=lambda each: each.crack.px.length)}
+        longest = {
+            each.true: each
+            for each in sorted(fly(flight)[0], key=lambda each: each.crack.px.length)
+        }
         found += [each for true, each in longest.items() if true is not None and each.crack.mm]
     length = np.abs([each.crack.mm.length / each.length_mm - 1 for each in found])
     wide = [(each.crack.mm, each) for each in found if each.crack.mm.width_mean]
@@ -89,8 +114,10 @@ def counted(seed: int) -> tuple[object, ...]:
 
 
 def limits(seed: int) -> Iterator[tuple[object, ...]]:
-    """The share of crack length that is marked, where it is 1 to 1.3 times the frame's stated limit."""
-    flights = [Flight(Scenario(seed=each, crack_px=(0.8, 9), cracks=4)) for each in range(seed, seed + 30)]
+    """The share of crack length that is marked, where it is just wider than the stated limit."""
+    flights = [
+        Flight(Scenario(seed=each, crack_px=(0.8, 9), cracks=4)) for each in range(seed, seed + 30)
+    ]
     with closing(Pipeline(sequence=False)) as pipeline:
         for level, blur_px in product((120, 14, 5), (0.5, 2)):
             stated, ratios, marked = [], [], []
@@ -104,27 +131,49 @@ def limits(seed: int) -> Iterator[tuple[object, ...]]:
                 for line in (line for crack in flight.surface.cracks for line in crack):
                     at = np.rint(project(flight.rgb_from_wall(time_s), line.points)).astype(int)
                     shown = ((at >= 0) & (at < frame.size)).all(1)
-                    shown &= flight.surface.label[tuple(np.rint(line.points).astype(int).T[::-1])] > 0.5
+                    shown &= (
+                        flight.surface.label[tuple(np.rint(line.points).astype(int).T[::-1])] > 0.5
+                    )
                     ratios.append(line.widths_px[shown] / quality.narrowest_px)
                     marked.append(near[at[shown, 1], at[shown, 0]] > 0)
             ratio, hit = np.concatenate(ratios), np.concatenate(marked)
             recalls = (hit[(ratio > low) & (ratio < 1.3 * low)].mean() for low in (1, 0.44))
-            yield level, blur_px, f"{len(stated)} of {3 * len(flights)}", np.median(stated), *recalls
+            yield (
+                level,
+                blur_px,
+                f"{len(stated)} of {3 * len(flights)}",
+                np.median(stated),
+                *recalls,
+            )
 
 
 def hour(seed: int) -> Iterator[tuple[object, ...]]:
     """A dark wall that repeats, with its true masks. The survey takes it all for new."""
     wall = Flight(Scenario(seed=seed, wall_frames=11, cracks=20)).surface
     light = np.dstack([cv2.GaussianBlur(wall.albedo, (0, 0), 0.7)] * 3)
-    strips = photograph(np.random.default_rng(seed), light, 14), (wall.label > 0.5).astype(np.uint8) * 255
+    strips = (
+        photograph(np.random.default_rng(seed), light, 14),
+        (wall.label > 0.5).astype(np.uint8) * 255,
+    )
     pixels, mask = (np.hstack([each, each[:, :640]])[140:652] for each in strips)
-    with TemporaryDirectory() as scratch, closing(Surveyor(journal=Journal(path := Path(scratch, "survey")))) as surveyor:
+    with (
+        TemporaryDirectory() as scratch,
+        closing(Surveyor(journal=Journal(path := Path(scratch, "survey")))) as surveyor,
+    ):
         for quarter in range(4):
             started_s, frames = time.perf_counter(), range(13_500 * quarter, 13_500 * (quarter + 1))
             for index in frames:
                 view = np.s_[:, (left := 13 * index % wall.size[0]) : left + 640]
-                surveyor.add(Pair(Frame(pixels[view].copy(), stamp_ns(index / 15))), None, mask[view].copy())
+                surveyor.add(
+                    Pair(Frame(pixels[view].copy(), stamp_ns(index / 15))), None, mask[view].copy()
+                )
                 surveyor.save()
             ms = 1000 * (time.perf_counter() - started_s) / len(frames)
             memory = psutil.Process().memory_info().rss
-            yield 15 * (quarter + 1), len(surveyor.journal.cracks(shapes=False)), ms, memory // 10**6, path.stat().st_size // 10**6
+            yield (
+                15 * (quarter + 1),
+                len(surveyor.journal.cracks(shapes=False)),
+                ms,
+                memory // 10**6,
+                path.stat().st_size // 10**6,
+            )

@@ -12,7 +12,6 @@ from scipy.spatial import cKDTree
 
 from crack_inspect_ros.frames.geometry import Array, project
 from crack_inspect_ros.pipeline import Pipeline, Result
-from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.simulation.cracks import STEP_PX, Line, coverage
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.survey.crack import Crack
@@ -38,7 +37,9 @@ def fly(flight: Flight, cycles: float = 1) -> tuple[list[Found], int]:
     """There and back, through the whole pipeline. The cracks, and how many segments there were."""
     with closing(Pipeline()) as pipeline, closing(Surveyor()) as surveyor:
         judge = Judge(flight, surveyor)
-        for pair, time_s, _ in flight.pairs(round(cycles * flight.cycle_s * flight.scenario.rgb_hz)):
+        for pair, time_s, _ in flight.pairs(
+            round(cycles * flight.cycle_s * flight.scenario.rgb_hz)
+        ):
             result = pipeline.process(replace(pair, range_m=flight.range_m(time_s)))
             surveyor.add(result.pair, result.registration, result.mask)
             if surveyor.segment and surveyor.segment.look is surveyor.look:
@@ -51,7 +52,9 @@ class Judge:
 
     def __init__(self, flight: Flight, surveyor: Surveyor) -> None:
         self.flight, self.surveyor = flight, surveyor
-        lines = [(number, line) for number, crack in enumerate(flight.surface.cracks) for line in crack]
+        lines = [
+            (number, line) for number, crack in enumerate(flight.surface.cracks) for line in crack
+        ]
         self._owner = np.concatenate([np.full(len(line.points), number) for number, line in lines])
         widths_px = [as_drawn(line) for _, line in lines]
         self._widths_px = np.concatenate(widths_px)
@@ -64,16 +67,17 @@ class Judge:
         """Call it now and then, after the surveyor has been given that result."""
         wall_from_rgb = np.linalg.inv(self.flight.rgb_from_wall(time_s))
         inside = cv2.dilate(cv2.distanceTransform(result.mask, cv2.DIST_L2, 5), np.ones((3, 3)))
-        for seen in self.surveyor.in_view():
+        for seen in self.surveyor.view().cracks:
             for is_branch, points, _ in seen.lines:
                 on_wall = project(wall_from_rgb, points)
-                zoom = np.hypot(*(project(wall_from_rgb, points + (0, 1)) - on_wall).T)
+                zoom = np.hypot(*(project(wall_from_rgb, points + np.array([0, 1])) - on_wall).T)
                 by_mask = (2 * inside[tuple(np.rint(points).astype(int).T[::-1])] - 1) * zoom
                 distance, nearest = self._tree.query(on_wall)
                 near = distance < NEAR_PX
                 self._off[seen.crack.crack_id] += (~near).sum() - near.sum()
                 self._seen.setdefault(seen.crack.crack_id, {}).update(
-                    (point, (is_branch, width)) for point, width in zip(nearest[near], by_mask[near], strict=True)
+                    (point, (is_branch, width))
+                    for point, width in zip(nearest[near], by_mask[near], strict=True)
                 )
 
     def found(self) -> list[Found]:
@@ -84,7 +88,9 @@ class Judge:
         if not seen or self._off[crack.crack_id] > 0:
             return Found(crack, None)
         true = int(np.bincount(self._owner[list(seen)]).argmax())
-        main = {point: width for point, (is_branch, width) in seen.items() if not is_branch} or {0: np.nan}
+        main = {point: width for point, (is_branch, width) in seen.items() if not is_branch} or {
+            0: np.nan
+        }
         truth = (
             tip_to_tip_px(self.flight.surface.cracks[true]),
             self._widths_px[list(main)].mean(),
@@ -106,7 +112,11 @@ def tip_to_tip_px(crack: list[Line]) -> float:
     trunk = crack[0]
     areas = np.cumsum(trunk.widths_px)
     arms = [(0, 0, 0.0), (len(areas) - 1, 0, 0.0)] + [
-        (np.hypot(*(trunk.points - line.points[0]).T).argmin(), len(line.points), line.widths_px.sum())
+        (
+            np.hypot(*(trunk.points - line.points[0]).T).argmin(),
+            len(line.points),
+            line.widths_px.sum(),
+        )
         for line in crack[1:]
     ]
     paths = [

@@ -43,3 +43,18 @@
     # The preview's greatest width.
     # Takes a whole number from 64 to 4096.
     preview.width_px: 480
+    # The size of a pixel on the surface. 0 to take it from depth, range or the standoff.
+    # Takes a number from 0 to 1000.
+    survey.mm_per_px: 0.0
+    # The camera's fixed distance to the surface, where no sensor gives it. 0 for unknown.
+    # Takes a number from 0 to 1000.
+    survey.standoff_m: 0.0
+    # The widths at which one class ends and the next begins. They follow no standard.
+    # Takes up to seven rising numbers above 0, with spaces or commas between.
+    survey.classes_mm: "0.3 1 3"
+    # The power that turns RGB values into light. 0 takes 2.2 for 8 bits and 1 for more.
+    # Takes a number from 0 to 3.
+    survey.gamma: 0.0
+    # Where the survey node writes its results. Empty for nowhere.
+    # Takes a path.
+    survey.folder: ""

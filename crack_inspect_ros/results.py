@@ -38,7 +38,12 @@ class ResultsFolder:
             frames=0, with_cracks=0, unusable=0, with_thermal=0, thermal_only=0
         )
         self._settings = settings
-        self._about = {"format": RESULTS_FORMAT, "version": VERSION, **about, "settings": settings.by_key()}
+        self._about = {
+            "format": RESULTS_FORMAT,
+            "version": VERSION,
+            **about,
+            "settings": settings.by_key(),
+        }
         self._repeats: Counter[str] = Counter()
         self._lines = (path / "frames.jsonl").open("w", encoding="utf-8", buffering=1)
         self._describe(complete=False)

@@ -51,7 +51,7 @@ class Spec:
         """The value, from itself or from its text."""
         refusal = InspectError(f"The setting {self.key} must be {self.allowed}, not {given!r}.")
         try:
-            value = _series(given) if self.series else type(self.default)(str(given))
+            value: Any = _series(given) if self.series else type(self.default)(str(given))
         except ValueError:
             raise refusal from None
         in_range = not self.limits or self.limits[0] <= value <= self.limits[1]

@@ -1,5 +1,6 @@
 """ros2 launch crack_inspect_ros inspect.launch.py rgb:=TOPIC thermal:=TOPIC"""
 
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,17 +11,23 @@ from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
-from crack_inspect_ros.frames.topics import Topics, camera_inputs
+from crack_inspect_ros.frames.topics import READINGS, Topics, camera_inputs
 from crack_inspect_ros.frames.yaml_files import read_yaml
 from crack_inspect_ros.settings import SHIPPED_MODELS
 
 PACKAGE = "crack_inspect_ros"
-STAGES = ("registration", "fusion", "segmentation")
+STAGES = ("registration", "fusion", "segmentation", "survey")
 TEXTS = {
     "rgb": "The RGB camera's Image or CompressedImage topic. In a bag it is found unasked.",
     "thermal": "The thermal camera's topic.",
     "cameras": "Ready-made topics, such as realsense,boson: names in config/cameras/, or files.",
     "range": "A sensor_msgs/Range topic with the distance to the surface.",
+    "depth": "A depth image topic, aligned to the RGB camera.",
+    "pose": "An Odometry or PoseStamped topic, to say where each crack was seen from.",
+    "gps": "A NavSatFix topic, for the same.",
+    "out": "A folder for cracks.csv and report.html.",
+    "mm_per_px": "The size of a pixel on the surface, if there is no depth or range to tell it.",
+    "frame": "rviz's fixed frame: the RGB images' frame_id, or one that tf ties to it.",
     "bag": "A bag to replay on simulated time, in place of live cameras.",
     "params": "A parameter file, like config/params.yaml.",
     "model": "An ONNX model in place of the default one, or simulated.",
@@ -28,7 +35,7 @@ TEXTS = {
     "rig": "A rig file from `crack-inspect calibrate` or the save_rig service.",
 }
 SWITCHES = {
-    "rviz": ("false", "Open rviz on the overlay and the mask."),
+    "rviz": ("false", "Open rviz on the overlay, the mask and the markers."),
     "composed": ("true", "One process for all nodes, rather than one each."),
 }
 
@@ -62,11 +69,14 @@ def _actions(context: LaunchContext) -> list[Action]:
     for camera in filter(None, given["cameras"].split(",")):
         given |= {name: given[name] or topic for name, topic in _ready_made(camera.strip()).items()}
     namespace = "/" + (given["namespace"].strip("/") or "crack_inspect")
-    topics = {
-        name: "/" + given[name].lstrip("/") for name in ("rgb", "thermal", "range") if given[name]
-    }
+    topics = {name: "/" + given[name].lstrip("/") for name in asdict(Topics()) if given[name]}
     overrides = {"use_sim_time": True} if given["bag"] else {}
-    for key, name in (("model", "model"), ("registration.rig", "rig")):
+    for key, name in (
+        ("model", "model"),
+        ("registration.rig", "rig"),
+        ("survey.folder", "out"),
+        ("survey.mm_per_px", "mm_per_px"),
+    ):
         if given[name]:
             overrides[key] = ParameterValue(given[name], value_type=str)
     parameters = [each for each in (given["params"], overrides) if each]
@@ -115,15 +125,31 @@ def _actions(context: LaunchContext) -> list[Action]:
             Node(
                 package="rviz2",
                 executable="rviz2",
-                arguments=["-d", str(layout)],
+                arguments=[
+                    "-d",
+                    str(layout),
+                    "-f",
+                    given["frame"] or _frame_of(given["bag"], topics),
+                ],
                 parameters=[{"use_sim_time": bool(given["bag"])}],
                 remappings=[
                     (f"/crack_inspect/{name}", f"{namespace}/{name}")
-                    for name in ("overlay", "mask", "fused")
+                    for name in ("overlay", "mask", "fused", "markers")
                 ],
             )
         )
     return actions
+
+
+def _frame_of(bag: str, topics: dict[str, str]) -> str:
+    """A replay has no tf, so the markers show only in their own frame."""
+    if not bag:
+        return "base_link"
+    from crack_inspect_ros.frames.bag import Bag  # slow to import
+
+    with closing(Bag(Path(bag), Topics(**topics), lambda _: None)) as opened:
+        frames = (message for name, _, message in opened.messages() if name == "rgb/image")
+        return next((each.header.frame_id for each in frames), "") or "base_link"
 
 
 def _ready_made(camera: str) -> dict[str, str]:
@@ -142,8 +168,11 @@ def _ready_made(camera: str) -> dict[str, str]:
 
 
 def _live_inputs(topics: dict[str, str]) -> dict[str, str]:
-    cameras = {name: topic for name, topic in topics.items() if name != "range"}
-    return camera_inputs(cameras) | ({"range": topics["range"]} if "range" in topics else {})
+    cameras = {name: topics[name] for name in ("rgb", "thermal") if name in topics}
+    options = {name: name.removesuffix("/image") for name in READINGS}
+    return camera_inputs(cameras) | {
+        name: topics[option] for name, option in options.items() if option in topics
+    }
 
 
 def _stop_all(event: ProcessExited, context: LaunchContext) -> Shutdown | None:

@@ -43,3 +43,14 @@ def test_the_shipped_parameters_are_the_defaults():
 
 def test_the_manifest_has_the_same_version():
     assert f"<version>{VERSION}</version>" in (ROOT / "package.xml").read_text("utf-8")
+
+
+@pytest.mark.parametrize("given", ["0.2 1", "0.2,1", "0.2, 1.0", "[0.2, 1]", [0.2, 1.0]])
+def test_width_classes_are_read_as_people_type_them(given):
+    assert Settings.of({"survey.classes_mm": given}).classes_mm == "0.2 1"
+
+
+@pytest.mark.parametrize("given", ["", "1 0.2", "0,3", "1,5 7", "1 nan", "1 inf", "-1", "1 mm"])
+def test_doubtful_width_classes_are_refused(given):
+    with pytest.raises(InspectError, match="rising numbers"):
+        Settings.of({"survey.classes_mm": given})

@@ -124,7 +124,10 @@ def _simulate(command: ArgumentParser) -> None:
         yaw_deg=(_within(float, -50, 50), "how obliquely the rig faces the wall"),
         blur_px=(_within(float, 0.1, 20), "the RGB lens's blur, as a standard deviation"),
         wall_frames=(_within(float, 3, 40), "the wall's length, in frames"),
-        cracks=(_within(int, 0, 100), "so many that do not touch, on concrete; 0 leaves it to chance"),
+        cracks=(
+            _within(int, 0, 100),
+            "so many that do not touch, on concrete; 0 leaves it to chance",
+        ),
         depth_hz=(_within(float, 0, 240), "the rate of a depth camera, if any"),
     )
 

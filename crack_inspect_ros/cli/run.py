@@ -8,12 +8,12 @@ from contextlib import closing
 from dataclasses import replace
 
 from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
+from crack_inspect_ros.cli.report import report
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import new_folder
 from crack_inspect_ros.pipeline import Pipeline, Result
 from crack_inspect_ros.results import ResultsFolder
 from crack_inspect_ros.survey.surveyor import Surveyor
-from crack_inspect_ros.cli.report import report
 
 
 def main(arguments: Namespace) -> None:
@@ -49,7 +49,10 @@ def main(arguments: Namespace) -> None:
         raise InspectError(f"No RGB frame of {source.path} could be read, for the reasons above.")
     print(f"Frames: {frames}, at {frames / seconds:.1f} a second. Results are in {arguments.out}.")
     if seen:
-        print(f"Marks in {totals['with_cracks']} of the {seen} with signal; thermal used in {totals['with_thermal']}.")
+        print(
+            f"Marks in {totals['with_cracks']} of the {seen} with signal; thermal used in "
+            f"{totals['with_thermal']}."
+        )
     if every:
         print(
             f"Model-labelled frames to correct in {arguments.out / 'labelme'}: {totals['labelme']}"
@@ -67,10 +70,12 @@ def main(arguments: Namespace) -> None:
 
 
 def _write(results: Iterable[Result], folder: ResultsFolder, surveyor: Surveyor) -> None:
-    """Each frame is written and surveyed while the next is computed, and finished even on Ctrl-C."""
+    """Each frame is written and surveyed while the next is computed, even on Ctrl-C."""
 
     def keep(result: Result) -> None:
-        surveyor.add(replace(result.pair, name=folder.add(result)), result.registration, result.mask)
+        surveyor.add(
+            replace(result.pair, name=folder.add(result)), result.registration, result.mask
+        )
         if surveyor.save():
             folder.list_cracks()
 

@@ -36,7 +36,7 @@ class Lens:
             return None
         if not lens.distorts:
             lens = replace(lens, d=(0.0,) * 5, model="plumb_bob")
-        if len(lens.d) not in _COEFFICIENTS.get(model, ()):
+        if len(lens.d) not in _COEFFICIENTS.get(lens.model, ()):
             raise InspectError(
                 f"The distortion model {model!r} with {len(lens.d)} coefficients is unknown. "
                 f"Calibrate the camera as one of {', '.join(_COEFFICIENTS)}."

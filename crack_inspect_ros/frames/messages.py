@@ -93,8 +93,9 @@ def lens_of(info: Any) -> Lens | None:
 
 def camera_of(info: Any, rectified: bool = False) -> Lens | None:
     """From a CameraInfo, whose fields are capitals in ROS 1."""
-    k, d, p = (info.k, info.d, info.p) if hasattr(info, "k") else (info.K, info.D, info.P)
+    k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
     if rectified:
+        p = info.p if hasattr(info, "p") else info.P
         return Lens.calibrated(info.width, info.height, np.reshape(p, (3, 4))[:, :3].ravel())
     return Lens.calibrated(info.width, info.height, k, d, info.distortion_model)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from crack_inspect_ros.errors import InspectError
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 FFMPEG_PACKET = "ffmpeg_image_transport_msgs/msg/FFMPEGPacket"
 FOXGLOVE_VIDEO = "foxglove_msgs/msg/CompressedVideo"
 OWN_OUTPUT = re.compile(r"/(fused|mask|overlay|preview/compressed)$")
@@ -70,7 +71,7 @@ def choose_inputs(
     inputs = {
         name: topic
         for name, topic in camera_inputs(_cameras(images, is_deep_grey, asked)).items()
-        if name.endswith("image") or types.get(topic) == "sensor_msgs/msg/CameraInfo"
+        if name.endswith("image") or types.get(topic) == CAMERA_INFO
     }
     for name, kinds in READINGS.items():
         option = name.removesuffix("/image")

@@ -35,6 +35,8 @@ class Warp:
             return cv2.warpPerspective(thermal, homography, size, borderMode=mode, borderValue=fill)
         in_rgb = undistorted_of_raw(self.rgb_lens, self.rgb_size)
         if not np.array_equal(window_from_rgb, np.eye(3)):
-            in_rgb = cv2.warpAffine(in_rgb, window_from_rgb[:2], size, borderMode=cv2.BORDER_REPLICATE)
+            in_rgb = cv2.warpAffine(
+                in_rgb, window_from_rgb[:2], size, borderMode=cv2.BORDER_REPLICATE
+            )
         x, y = cv2.split(cv2.perspectiveTransform(in_rgb, np.linalg.inv(self.rgb_from_thermal)))
         return cv2.remap(thermal, x, y, cv2.INTER_LINEAR, borderMode=mode, borderValue=fill)

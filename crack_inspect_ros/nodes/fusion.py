@@ -7,24 +7,20 @@ from typing import Any
 
 from sensor_msgs.msg import Image
 
-from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.fused import cameras_used, fuse
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.msg import Homography
-from crack_inspect_ros.nodes.conversions import fused_message, registration_of
+from crack_inspect_ros.nodes.conversions import fused_message
 from crack_inspect_ros.nodes.diagnostics import WARN, Health
-from crack_inspect_ros.nodes.inputs import FrameCache, Input
-from crack_inspect_ros.nodes.registration import Registered
-from crack_inspect_ros.nodes.stage import MissingFrameError, Stage
+from crack_inspect_ros.nodes.registered import PairCache, Registered
+from crack_inspect_ros.nodes.stage import Stage
 
 
 @dataclass(frozen=True)
 class Fused:
-    header: Any
+    registered: Registered
     pixels: Array
-    rgb: Callable[[], Frame | None]
-    """Only an overlay needs it."""
 
 
 class FusionNode(Stage[Registered | Any]):
@@ -37,18 +33,14 @@ class FusionNode(Stage[Registered | Any]):
         self._thermal_only = self._thermal_blind = False
         self._fused = self.output(Image, "fused")
         if hand_on is None:
-            self._rgb, self._thermal = FrameCache(12), FrameCache(72)
-            self.inputs += [
-                Input(self, "rgb/image", self._rgb.add),
-                Input(self, "thermal/image", self._thermal.add),
-            ]
+            self._pairs = PairCache(self, rgb_frames=12)
             self.create_subscription(Homography, "homography", self.put, 5)
 
     def load(self) -> None:
         self._fusion = load_model(self.settings.model).fusion
 
     def process(self, item: Registered | Any) -> None:
-        registered = item if isinstance(item, Registered) else self._look_up(item)
+        registered = item if isinstance(item, Registered) else self._pairs.look_up(item)
         pixels = fuse(self._fusion, registered.pair, registered.registration)
         self._cameras = cameras_used(registered.pair, registered.registration)
         self._thermal_only |= self._cameras == ["thermal"]
@@ -56,9 +48,7 @@ class FusionNode(Stage[Registered | Any]):
             registered.pair.thermal and not registered.pair.thermal.has_signal
         )
         if self._hand_on:
-            self._hand_on(
-                Fused(registered.header, pixels, lambda: registered.pair.rgb), self.arrived_s
-            )
+            self._hand_on(Fused(registered, pixels), self.arrived_s)
         self._fused.offer(partial(fused_message, registered.header, pixels))
 
     def problems(self) -> Iterator[Health]:
@@ -78,14 +68,3 @@ class FusionNode(Stage[Registered | Any]):
 
     def facts(self) -> dict[str, object]:
         return {"cameras": " ".join(self._cameras)}
-
-    def _look_up(self, message: Homography) -> Registered:
-        rgb, registration = self._rgb.get(message.header), registration_of(message)
-        lacking = "A homography names {} frame that never came here. If that lasts, run composed."
-        if rgb is None:
-            raise MissingFrameError(lacking.format("an RGB"))
-        thermal = self._thermal.get(message.thermal_header) if registration else None
-        if registration and not thermal:
-            self.diagnostics.skipped(lacking.format("a thermal"))
-        pair = Pair(rgb.decoded(), thermal.thermal() if thermal else None)
-        return Registered(message.header, pair, registration)

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from threading import Event
 from typing import Any
 
@@ -10,15 +11,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.utilities import remove_ros_args
 
-from crack_inspect_ros.nodes.fusion import FusionNode
-from crack_inspect_ros.nodes.registration import RegistrationNode
-from crack_inspect_ros.nodes.segmentation import SegmentationNode
 from crack_inspect_ros.nodes.stage import Stage
+
+STAGES = ("registration", "fusion", "segmentation", "survey")
 
 
 def run_graph(stopping: Event) -> None:
     parser = argparse.ArgumentParser("inspect", description=__doc__)
-    parser.add_argument("node", nargs="?", choices=("registration", "fusion", "segmentation"))
+    parser.add_argument("node", nargs="?", choices=STAGES)
     nodes = _create(parser.parse_args(remove_ros_args(sys.argv)[1:]).node)
     executor = SingleThreadedExecutor()
     with ExitStack() as held:
@@ -36,18 +36,17 @@ def run_graph(stopping: Event) -> None:
 
 def _create(name: str | None) -> list[Stage[Any]]:
     """Last stage first, so that each is ready before the one that feeds it."""
-    if name == "registration":
-        return [RegistrationNode(None)]
-    if name == "fusion":
-        return [FusionNode(None)]
-    segmentation = SegmentationNode(composed=name is None)
+    nodes: list[Stage[Any]] = []
+    for each in [name] if name else STAGES[::-1]:  # a process imports only what it runs
+        kind = getattr(import_module(f"crack_inspect_ros.nodes.{each}"), f"{each.title()}Node")
+        nodes.append(
+            kind(name is None) if each == "survey" else kind(nodes[-1].hand if nodes else None)
+        )
     if name:
-        return [segmentation]
-    fusion = FusionNode(segmentation.hand)
-    registration = RegistrationNode(fusion.hand)
-    first, middle, last = registration.worker, fusion.worker, segmentation.worker
+        return nodes
+    last, middle, first = (node.worker for node in nodes[1:])
     # A frame that would only queue for the network, or be dropped there, is not begun yet.
     first.hold_back_s = lambda: (
         last.backlog_s() + middle.in_hand * last.typical_s - first.typical_s - middle.typical_s
     )
-    return [segmentation, fusion, registration]
+    return nodes

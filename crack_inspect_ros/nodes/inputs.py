@@ -3,10 +3,10 @@
 import time
 from collections import deque
 from collections.abc import Callable
+from importlib import import_module
 from threading import Condition
 from typing import Any
 
-import sensor_msgs.msg
 from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 
@@ -14,6 +14,11 @@ from crack_inspect_ros.frames.messages import Incoming, stamp_ns
 from crack_inspect_ros.frames.topics import IMAGE_TYPES, OWN_OUTPUT
 
 SILENCE_S = 4.0
+
+
+def message_class(name: str) -> Any:
+    package, _, kind = name.split("/")
+    return getattr(import_module(f"{package}.msg"), kind)
 
 
 def published_topics(node: Node) -> dict[str, str]:
@@ -37,7 +42,7 @@ class Input:
     ) -> None:
         self.topic = node.resolve_topic_name(name)
         self.received = 0
-        self._node, self._name, self._callback, self._types = node, name, callback, types
+        self._node, self.name, self._callback, self._types = node, name, callback, types
         self._offer: tuple[str, bool] | None = None
         self._subscription = None
         self._published = False
@@ -54,7 +59,7 @@ class Input:
         return (self.received - before) / (self._counted[0] - then_s)
 
     def poll(self) -> None:
-        found = self._node.get_publishers_info_by_topic(self._name)
+        found = self._node.get_publishers_info_by_topic(self.name)
         found = [each for each in found if each.topic_type in self._types]
         self._published = bool(found)
         if not found:
@@ -66,9 +71,9 @@ class Input:
             self._node.destroy_subscription(self._subscription)
         self._offer = found[0].topic_type, reliable
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
-        kind = getattr(sensor_msgs.msg, found[0].topic_type.rpartition("/")[2])
+        kind = message_class(found[0].topic_type)
         qos = QoSProfile(depth=5, reliability=policy)
-        self._subscription = self._node.create_subscription(kind, self._name, self._take, qos)
+        self._subscription = self._node.create_subscription(kind, self.name, self._take, qos)
 
     def trouble(self, silence_s: float = SILENCE_S) -> str | None:
         """Why a camera has been silent, and what to do."""
@@ -80,7 +85,7 @@ class Input:
                 for topic, kind in published_topics(self._node).items()
                 if kind in IMAGE_TYPES and not OWN_OUTPUT.search(topic)
             ]
-            camera = self._name.partition("/")[0]
+            camera = self.name.partition("/")[0]
             return (
                 f"Nothing publishes images on {self.topic}. Image topics present: "
                 f"{', '.join(sorted(present)) or 'none'}. Start the camera, or name its topic with "

@@ -7,9 +7,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 from threading import Event
-from typing import Any
 
-import sensor_msgs.msg
 from rclpy.node import Node
 from rclpy.time import Time
 from rclpy.utilities import remove_ros_args
@@ -18,6 +16,7 @@ from rosgraph_msgs.msg import Clock
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.bag import Bag
 from crack_inspect_ros.frames.topics import Topics
+from crack_inspect_ros.nodes.inputs import message_class
 from crack_inspect_ros.nodes.process import run_process
 from crack_inspect_ros.nodes.stage import NAMESPACE
 
@@ -27,7 +26,7 @@ log = logging.getLogger("crack_inspect_ros.player")
 def play(stopping: Event) -> None:
     parser = argparse.ArgumentParser("play", description=__doc__)
     parser.add_argument("bag", type=Path)
-    for name in ("rgb", "thermal", "range"):
+    for name in vars(Topics()):
         parser.add_argument(
             f"--{name}", default="", metavar="TOPIC", help="where the bag leaves doubt"
         )
@@ -36,7 +35,7 @@ def play(stopping: Event) -> None:
     arguments = parser.parse_args(remove_ros_args(sys.argv)[1:])
     if not arguments.rate > 0:
         parser.error("the rate must be above 0")
-    topics = Topics(arguments.rgb, arguments.thermal, arguments.range)
+    topics = Topics(*(getattr(arguments, name) for name in vars(Topics())))
 
     with closing(Bag(arguments.bag.expanduser(), topics, log.warning)) as bag:
         if "rgb/image" not in bag.inputs:
@@ -46,7 +45,8 @@ def play(stopping: Event) -> None:
             )
         node = Node("player", namespace=NAMESPACE)
         publishers = {
-            name: node.create_publisher(_kind(bag.type_of(name)), name, 5) for name in bag.inputs
+            name: node.create_publisher(message_class(bag.type_of(name)), name, 5)
+            for name in bag.inputs
         }
         clock = node.create_publisher(Clock, "/clock", 1)
         while publishers["rgb/image"].get_subscription_count() < arguments.listeners:
@@ -66,10 +66,6 @@ def play(stopping: Event) -> None:
             publishers[name].publish(data)
         stopping.wait(1)  # for the last frames to come through
         log.info("The bag has ended.")
-
-
-def _kind(name: str) -> Any:
-    return getattr(sensor_msgs.msg, name.rpartition("/")[2])
 
 
 if __name__ == "__main__":

@@ -54,12 +54,7 @@ def probe(stopping: Event) -> None:
     asked = json.loads(sys.argv[1])
     ears = Probe(stopping)
     stopping.wait(DISCOVERY_S)
-    live = {
-        topic: kind
-        for topic, kind in published_topics(ears.node).items()
-        if kind.startswith("sensor_msgs/")
-    }
-    inputs = choose_inputs(live, ears.is_deep_grey, Topics(*asked["topics"]))
+    inputs = choose_inputs(published_topics(ears.node), ears.is_deep_grey, Topics(*asked["topics"]))
     findings = check_cameras(
         inputs, ears.listen(inputs, asked["seconds"]), Settings.of(asked["settings"])
     )

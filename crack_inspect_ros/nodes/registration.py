@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -12,24 +11,17 @@ from typing import Any
 from std_srvs.srv import Trigger
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.messages import Incoming
 from crack_inspect_ros.frames.pairing import WAIT_NS, Pairer
 from crack_inspect_ros.msg import Homography
 from crack_inspect_ros.nodes.conversions import homography_message
 from crack_inspect_ros.nodes.diagnostics import ERROR, WARN, Health
 from crack_inspect_ros.nodes.inputs import SILENCE_S, Input
+from crack_inspect_ros.nodes.registered import Registered
 from crack_inspect_ros.nodes.stage import Stage
 from crack_inspect_ros.registration.registrar import Registrar
-from crack_inspect_ros.registration.result import Registration, Status
+from crack_inspect_ros.registration.result import Status
 from crack_inspect_ros.registration.rig_file import save_rig
-
-
-@dataclass(frozen=True)
-class Registered:
-    header: Any
-    pair: Pair
-    registration: Registration | None
 
 
 class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):

@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -18,20 +19,28 @@ from crack_inspect_ros.nodes.conversions import fused_of, image_message, preview
 from crack_inspect_ros.nodes.diagnostics import ERROR, WARN, Health
 from crack_inspect_ros.nodes.fusion import Fused
 from crack_inspect_ros.nodes.inputs import FrameCache, Input
+from crack_inspect_ros.nodes.registered import Registered
 from crack_inspect_ros.nodes.stage import Stage
 from crack_inspect_ros.overlay import draw_overlay
 
 
+@dataclass(frozen=True)
+class Masked:
+    registered: Registered
+    mask: Array
+
+
 class SegmentationNode(Stage[Fused | Any]):
-    def __init__(self, composed: bool) -> None:
+    def __init__(self, hand_on: Callable[[Masked, float], None] | None) -> None:
         super().__init__("segmentation", ("model", "inference.", "overlay.", "preview."))
+        self._hand_on = hand_on
         self._mask = self.output(Image, "mask")
         self._overlay = self.output(Image, "overlay")
         self._preview = self.output(CompressedImage, "preview/compressed")
         self._previewed_s = -math.inf
         self._usable, self._unusable, self._reported = False, 0, (0, 0)
         self._segmenter: Segmenter | None = None
-        if not composed:
+        if hand_on is None:
             self._rgb = FrameCache(12)
             self.inputs.append(Input(self, "rgb/image", self._rgb.add))
             self.create_subscription(Image, "fused", self.put, 5)
@@ -47,29 +56,35 @@ class SegmentationNode(Stage[Fused | Any]):
         self._segmenter = None
 
     def process(self, item: Fused | Any) -> None:
-        fused = (
-            item
-            if isinstance(item, Fused)
-            else Fused(item.header, fused_of(item), partial(self._look_up, item.header))
-        )
-        if fused.pixels.shape[2] != self._channels:
+        if isinstance(item, Fused):
+            header, fused, rgb = item.registered.header, item.pixels, item.registered.pair.rgb
+        else:
+            header, fused, rgb = item.header, fused_of(item), None
+        if fused.shape[2] != self._channels:
             raise InspectError("The fusion node has another model. Give both nodes the same one.")
         assert self._segmenter
         settings = self.settings
         self._segmenter.set_threshold(settings.threshold)
-        mask, self._usable = self._segmenter.mask(fused.pixels), is_usable(fused.pixels)
+        mask, self._usable = self._segmenter.mask(fused), is_usable(fused)
         self._unusable += not self._usable
 
         @cache
         def overlay() -> Array:
-            return draw_overlay(fused.rgb(), fused.pixels, mask, settings.overlay_opacity)
+            return draw_overlay(
+                rgb or self._look_up(header),
+                fused,
+                mask,
+                settings.overlay_opacity,
+            )
 
-        self._mask.offer(partial(image_message, fused.header, mask))
-        self._overlay.offer(lambda: image_message(fused.header, overlay()))
+        self._mask.offer(partial(image_message, header, mask))
+        if self._hand_on:
+            self._hand_on(Masked(item.registered, mask), self.arrived_s)
+        self._overlay.offer(lambda: image_message(header, overlay()))
         if (now_s := time.monotonic()) >= self._previewed_s + 1 / settings.preview_hz:
             self._previewed_s = now_s
             self._preview.offer(
-                lambda: preview_message(fused.header, overlay(), settings.preview_width_px)
+                lambda: preview_message(header, overlay(), settings.preview_width_px)
             )
 
     def problems(self) -> Iterator[Health]:

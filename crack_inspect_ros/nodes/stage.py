@@ -47,7 +47,7 @@ class Output:
 class Stage(LifecycleNode, Generic[T]):
     """Callbacks only store messages. The worker takes the newest, and calls `process`."""
 
-    def __init__(self, name: str, setting_prefixes: tuple[str, ...]) -> None:
+    def __init__(self, name: str, setting_prefixes: tuple[str, ...], queue: int = 1) -> None:
         super().__init__(
             name, namespace=NAMESPACE, automatically_declare_parameters_from_overrides=True
         )
@@ -55,7 +55,7 @@ class Stage(LifecycleNode, Generic[T]):
         self.inputs: list[Input] = []
         self.arrived_s = 0.0
         """When the frame in hand came into this process."""
-        self.worker: Worker[tuple[T, float]] = Worker(self._timed, self._failed)
+        self.worker: Worker[tuple[T, float]] = Worker(self._timed, self._failed, queue)
         self.diagnostics = Diagnostics(self, self.worker)
         self._outputs: list[Output] = []
         self._failure: InspectError | None = None

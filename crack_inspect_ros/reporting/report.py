@@ -30,7 +30,7 @@ FULL_SIZE_CROPS = 200
 MOSAIC_PIXELS = 40e6
 MOST_ROWS = 300
 """Of stretches and of segments. The strip and the totals have them all."""
-_CHART = np.array([300, 130])
+_CHART = np.array([300, 225])
 
 
 def write_report(folder: Path) -> str:
@@ -44,7 +44,9 @@ def write_report(folder: Path) -> str:
         about = json.loads((folder / "run.json").read_bytes())
         classes_mm = about["settings"]["survey.classes_mm"]
     except (ValueError, KeyError) as error:
-        raise InspectError(f"{folder / 'run.json'} is damaged. Restore it, or run again.") from error
+        raise InspectError(
+            f"{folder / 'run.json'} is damaged. Restore it, or run again."
+        ) from error
     with closing(Journal(folder / JOURNAL_FILE, create=False)) as journal, journal.guarded():
         cracks = journal.cracks()
         write_tables(cracks, classes_mm, folder)
@@ -86,9 +88,13 @@ def _facts(journal: Journal, cracks: list[Crack], classes_mm: str) -> dict[str, 
     return {
         "cracks": _by_importance(cracks),
         "classes": dict(enumerate(names)) | {None: "no class"},
-        "colour": lambda width_class: "#{:02x}{:02x}{:02x}".format(*class_colour(width_class, classes_mm)),
+        "colour": lambda width_class: "#{:02x}{:02x}{:02x}".format(
+            *class_colour(width_class, classes_mm)
+        ),
         "unseen": [
-            index for index, edge in enumerate(classes_mm.split()) if typical and float(edge) <= (typical.narrowest_mm or 0)
+            index
+            for index, edge in enumerate(classes_mm.split())
+            if typical and float(edge) <= (typical.narrowest_mm or 0)
         ],
         "counts": Counter(each.width_class for each in cracks),
         "bases": sorted({basis for each in cracks for basis in each.scale.split()}),
@@ -150,7 +156,9 @@ def _crops(journal: Journal, crack: Crack, rank: int) -> dict[str, str]:
     crops = journal.crops(crack.crack_id)
     if rank >= FULL_SIZE_CROPS:
         for kind, picture in ((kind, unjpeg(data)) for kind, data in crops.items()):
-            crops[kind] = jpeg(shrunk(picture, (-(-picture.shape[1] // 2), -(-picture.shape[0] // 2))), 50)
+            crops[kind] = jpeg(
+                shrunk(picture, (-(-picture.shape[1] // 2), -(-picture.shape[0] // 2))), 50
+            )
     return {kind: _address(data) for kind, data in crops.items()}
 
 
@@ -175,7 +183,8 @@ def _chart(crack: Crack) -> _Chart | None:
     along, width, margin = np.array(crack.profile, float).T
     if np.isnan(margin).all():
         return None
-    top = float(f"{1.1 * np.nanmax(np.nan_to_num(width) + margin):.2g}")
+    highest = np.nanmax(np.where(np.isnan(width), margin, np.minimum(width + margin, 1.5 * width)))
+    top = float(f"{1.1 * highest:.2g}")
     x = along / crack.size.length * _CHART[0]
     halfway = np.concatenate([[0], (x[1:] + x[:-1]) / 2, _CHART[:1]])
     kind = np.isfinite(width).astype(int) + np.isfinite(margin)  # unknown, bounded or measured
@@ -183,12 +192,18 @@ def _chart(crack: Crack) -> _Chart | None:
 
     def curve(run: Array, values: Array) -> list[tuple[float, float]]:
         y = _CHART[1] * (1 - np.clip(values[run] / top, 0, 1))
-        return [(halfway[run[0]], y[0]), *zip(x[run], y, strict=True), (halfway[run[-1] + 1], y[-1])]
+        return [
+            (halfway[run[0]], y[0]),
+            *zip(x[run], y, strict=True),
+            (halfway[run[-1] + 1], y[-1]),
+        ]
 
     for run in np.split(np.arange(len(x)), np.flatnonzero(np.diff(kind)) + 1):
         if kind[run[0]] == 2:
             chart.lines.append(_points(curve(run, width)))
-            chart.bands.append(_points(curve(run, width + margin) + curve(run, width - margin)[::-1]))
+            chart.bands.append(
+                _points(curve(run, width + margin) + curve(run, width - margin)[::-1])
+            )
         elif kind[run[0]] == 1:
             chart.bounds.append(_points(curve(run, margin) + curve(run, 0 * margin)[::-1]))
     return chart

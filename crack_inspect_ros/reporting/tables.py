@@ -15,8 +15,22 @@ COLUMNS = (
     "frame",
     *(f"{name}_{unit}" for unit in ("px", "mm") for name in _LEADING),
     *("width", "width_status", "width_class"),
-    *(f"{each.name}_{unit}" for unit in ("px", "mm") for each in fields(Size) if each.name not in _LEADING),
-    *("scale", "branches", "cut_off", "orientation_deg", "frames", "segment", "mosaic_x_px", "mosaic_y_px"),
+    *(
+        f"{each.name}_{unit}"
+        for unit in ("px", "mm")
+        for each in fields(Size)
+        if each.name not in _LEADING
+    ),
+    *(
+        "scale",
+        "branches",
+        "cut_off",
+        "orientation_deg",
+        "frames",
+        "segment",
+        "mosaic_x_px",
+        "mosaic_y_px",
+    ),
     *("frame_x_px", "frame_y_px", "time", "stamp_ns", "first_stamp_ns"),
     *("pose_frame", "pose_x_m", "pose_y_m", "pose_z_m", "pose_qx", "pose_qy", "pose_qz", "pose_qw"),
     *("latitude", "longitude", "altitude_m"),
@@ -53,7 +67,17 @@ def utc(stamp_ns: int) -> str | None:
 def _row(crack: Crack, classes: list[str]) -> dict[str, object]:
     row: dict[str, object] = {
         name: getattr(crack, name)
-        for name in ("crack_id", "frame", "width_status", "scale", "branches", "cut_off", "orientation_deg", "frames", "segment")
+        for name in (
+            "crack_id",
+            "frame",
+            "width_status",
+            "scale",
+            "branches",
+            "cut_off",
+            "orientation_deg",
+            "frames",
+            "segment",
+        )
     }
     for unit, size in (("px", crack.px), ("mm", crack.mm)):
         for name, value in vars(size).items() if size else ():
@@ -69,7 +93,11 @@ def _row(crack: Crack, classes: list[str]) -> dict[str, object]:
     }
     if pose := crack.pose:
         numbers = (round(each, 5) for each in (*pose.position_m, *pose.orientation))
-        row |= zip((name for name in COLUMNS if name.startswith("pose_")), (pose.frame_id, *numbers), strict=True)
+        row |= zip(
+            (name for name in COLUMNS if name.startswith("pose_")),
+            (pose.frame_id, *numbers),
+            strict=True,
+        )
     return row | (vars(crack.fix) if crack.fix else {})
 
 

@@ -14,7 +14,8 @@ STEP_PX = 2.0
 BLOCK = 6
 """Every line has a multiple of this many points. A width is measured over so many."""
 SHORTEST_PIECE_PX = 8
-WIDEST_GAP_PX = 36
+WIDEST_GAP_PX = 60
+"""Between two tips that point at each other. A tip reaches half as far for a crack's side."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,9 @@ def _smooth(strand: Strand, pixels: Array, half_px: Array) -> Array:
     ends = -0.7 * half_px[0], strand.along[-1] + (0 if strand.is_branch else 0.7 * half_px[-1])
     # Mirrored through its ends, a line keeps them where they are when it is smoothed.
     mirrored = np.vstack([2 * pixels[0] - pixels[:0:-1], pixels, 2 * pixels[-1] - pixels[-2::-1]])
-    along = np.concatenate([-strand.along[:0:-1], strand.along, 2 * strand.along[-1] - strand.along[-2::-1]])
+    along = np.concatenate(
+        [-strand.along[:0:-1], strand.along, 2 * strand.along[-1] - strand.along[-2::-1]]
+    )
     at = np.linspace(*ends, count)
     rows = np.empty((count, 5))
     for columns, sigma in ((slice(0, 2), 1.0), (slice(2, 4), 1.5 + 0.5 * typical_px)):
@@ -84,7 +87,10 @@ def _joined(lines: list[Array], forks: Array) -> Centrelines:
     crowded = np.zeros(len(rows), bool)
     if len(forks):
         # A branch that leaves at a sharp angle overlaps its trunk for a long way.
-        branch, trunk = rows[forks[:, 0] - BLOCK + 1, 2:4], rows[np.maximum(forks[:, 1] - 3, 0), 2:4]
+        branch, trunk = (
+            rows[forks[:, 0] - BLOCK + 1, 2:4],
+            rows[np.maximum(forks[:, 1] - 3, 0), 2:4],
+        )
         sine = np.abs(branch[:, 0] * trunk[:, 1] - branch[:, 1] * trunk[:, 0])
         reach_px = 4 + 2.5 * half_px[forks[:, 1]] / np.maximum(sine**2, 0.33)
         for near in cKDTree(points).query_ball_point(points[forks[:, 1]], reach_px):
@@ -98,17 +104,28 @@ def _bridges(points: Array, half_px: Array, line: Array, links: Array) -> list[A
     """Dust, a cable or a faint stretch breaks a mask. A tip joins what lies close ahead of it."""
     piece, tree = pieces(len(points), links), cKDTree(points)
     size_px = STEP_PX * np.bincount(piece)
+    tips = np.flatnonzero(np.bincount(links.ravel()) == 1)
+    first, last = line.searchsorted(line[tips]), line.searchsorted(line[tips], "right") - 1
+    behind = np.clip(np.where(tips == first, tips + 20, tips - 20), first, last)
+    ahead = np.zeros_like(points)
+    ahead[tips] = points[tips] - points[behind]
+    ahead[tips] /= np.hypot(*ahead[tips].T)[:, None] + 1e-9
+    # Short scraps reach less far, or gravel would link up into cracks.
+    reach_px = np.minimum(WIDEST_GAP_PX, size_px[piece[tips]]) + 2 * half_px[tips]
     gaps = []
-    for tip in np.flatnonzero(np.bincount(links.ravel()) == 1):
-        # Short scraps reach less far, or gravel would link up into cracks.
-        reach_px = min(WIDEST_GAP_PX, 0.7 * size_px[piece[tip]]) + 2 * half_px[tip]
-        near = np.array(tree.query_ball_point(points[tip], reach_px))
-        own, others = near[line[near] == line[tip]], near[piece[near] != piece[tip]]
-        if len(others):
-            ahead, offsets = points[tip] - points[own].mean(0), points[others] - points[tip]
+    for tip, reach, near in zip(
+        tips, reach_px, tree.query_ball_point(points[tips], reach_px), strict=True
+    ):
+        if len(others := np.array(near)[piece[near] != piece[tip]]):
+            offsets = points[others] - points[tip]
             distance = np.hypot(*offsets.T) + 1e-9
-            straight = offsets @ ahead / distance / (np.hypot(*ahead) + 1e-9)
-            cost = distance * np.clip(4 - 3.3 * straight, 1, 4) / reach_px
+            towards, back = (
+                offsets @ ahead[tip] / distance,
+                -(offsets * ahead[others]).sum(1) / distance,
+            )
+            cost = (
+                distance / reach * np.clip(4 - 3.4 * towards, 1, 3) * np.clip(4 - 3.4 * back, 1, 2)
+            )
             gaps.append((cost.min(), tip, others[cost.argmin()]))
     bridges = []
     for cost, tip, other in sorted(gaps):

@@ -1,8 +1,8 @@
 """Which stretches of a flight were inspected, and how finely."""
 
+from collections import deque
 from dataclasses import dataclass
 from statistics import median
-from collections import deque
 
 from crack_inspect_ros.frames.bearings import Fix, Pose
 from crack_inspect_ros.registration.result import Status
@@ -58,15 +58,29 @@ class Coverage:
         self._last: Stretch | None = None
         self._periods_ns: deque[int] = deque(maxlen=15)
 
-    def add(self, look: Look, state: str, narrowest_px: float | None, mm_per_px: float | None) -> None:
+    def add(
+        self, look: Look, state: str, narrowest_px: float | None, narrowest_mm: float | None
+    ) -> None:
         pair, last = look.pair, self._last
         name, stamp_ns = pair.name, pair.rgb.stamp_ns
         if last and self._sequence and (period_ns := stamp_ns - last.last_stamp_ns) > 0:
-            if period_ns > SHORTEST_GAP_NS and self._periods_ns and period_ns > 3.5 * median(self._periods_ns):
-                gap = Stretch(last.number + 1, DROPPED, last.last_frame, name, last.last_stamp_ns, stamp_ns, pair.pose, pair.fix)
+            if (
+                period_ns > SHORTEST_GAP_NS
+                and self._periods_ns
+                and period_ns > 3.5 * median(self._periods_ns)
+            ):
+                gap = Stretch(
+                    last.number + 1,
+                    DROPPED,
+                    last.last_frame,
+                    name,
+                    last.last_stamp_ns,
+                    stamp_ns,
+                    pair.pose,
+                    pair.fix,
+                )
                 last = self.changed[gap.number] = gap
             self._periods_ns.append(period_ns)
-        narrowest_mm = narrowest_px * mm_per_px if narrowest_px and mm_per_px else None
         if not (
             last
             and last.state == state
@@ -74,7 +88,16 @@ class Coverage:
             and (last.narrowest_mm is None) == (narrowest_mm is None)
             and stamp_ns > last.last_stamp_ns - SHORTEST_GAP_NS
         ):
-            last = Stretch(last.number + 1 if last else 0, state, name, name, stamp_ns, stamp_ns, pair.pose, pair.fix)
+            last = Stretch(
+                last.number + 1 if last else 0,
+                state,
+                name,
+                name,
+                stamp_ns,
+                stamp_ns,
+                pair.pose,
+                pair.fix,
+            )
         last.last_frame, last.last_stamp_ns = name, stamp_ns
         last.frames += 1
         last.thermal_frames += "thermal" in look.cameras

@@ -1,6 +1,7 @@
 """A crack as it is reported."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 from crack_inspect_ros.frames.bearings import Fix, Pose
 
@@ -88,7 +89,7 @@ class Crack:
 
 def class_names(classes_mm: str) -> list[str]:
     edges = classes_mm.split()
-    between = [f"{low} to {high} mm" for low, high in zip(edges, edges[1:], strict=False)]
+    between = [f"{low} to {high} mm" for low, high in pairwise(edges)]
     return [f"under {edges[0]} mm", *between, f"{edges[-1]} mm or more"]
 
 

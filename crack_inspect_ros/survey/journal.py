@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -69,7 +69,8 @@ class Journal:
             yield
         except sqlite3.Error as error:
             raise InspectError(
-                f"The survey's file {self.path or '(temporary)'} failed: {error}. Check the file and the free space."
+                f"The survey's file {self.path or '(temporary)'} failed: {error}. Check the file "
+                "and the free space."
             ) from error
 
     def commit(self) -> None:

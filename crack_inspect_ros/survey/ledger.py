@@ -14,7 +14,18 @@ from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.shelf import Shelf
 from crack_inspect_ros.survey.sighting import Sighting, slack_px
 from crack_inspect_ros.survey.strands import pieces
-from crack_inspect_ros.survey.trace import COLUMNS, HALF, HITS, KEY, MISSES, WEIGHT, WITHIN, Trace, X, Y
+from crack_inspect_ros.survey.trace import (
+    COLUMNS,
+    HALF,
+    HITS,
+    KEY,
+    MISSES,
+    WEIGHT,
+    WITHIN,
+    Trace,
+    X,
+    Y,
+)
 
 _PAST_A_TIP_PX = 2.0
 
@@ -28,7 +39,7 @@ class Known:
     points: Array
     is_tip: Array
     zoom: Array
-    """How much larger in area the view shows it than its key frame did. A closer look counts more."""
+    """How much larger an area looks here than in its key frame. A closer look counts more."""
 
 
 class Ledger:
@@ -82,11 +93,21 @@ class Ledger:
                 shown(self.traces[number], group)
 
     def _known(self, look: Look, around: dict[int, Array]) -> Known:
-        parts = [(np.empty(0, int), np.empty(0, int), np.empty((0, 2)), np.empty(0, bool), np.empty(0))]
+        parts = [
+            (np.empty(0, int), np.empty(0, int), np.empty((0, 2)), np.empty(0, bool), np.empty(0))
+        ]
         for number, trace, index, points, zoom in self.near(around):
             if (held := look.holds(points, -slack_px(look))).any():
                 index = index[held]
-                parts.append((np.full(len(index), number), index, points[held], trace.is_tip[index], zoom[held]))
+                parts.append(
+                    (
+                        np.full(len(index), number),
+                        index,
+                        points[held],
+                        trace.is_tip[index],
+                        zoom[held],
+                    )
+                )
         return Known(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _join(
@@ -150,7 +171,9 @@ def _evidence(look: Look, place: Place, sighting: Sighting) -> Array:
         floor = look.quality.resolution_px
         weight = np.isfinite(px) / (floor**2 * (0.04 + look.quality.noise**2))
         sums = (px, doubt, floor, np.isfinite(per_px), px * per_px, per_px)
-        rows[:, WEIGHT:] = np.nan_to_num(np.column_stack([weight, *(weight * each for each in sums)]))
+        rows[:, WEIGHT:] = np.nan_to_num(
+            np.column_stack([weight, *(weight * each for each in sums)])
+        )
     return rows
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import Pair, shrunk
-from crack_inspect_ros.frames.geometry import Array, Size, resizing, size_of
+from crack_inspect_ros.frames.geometry import Array, Size, resizing, same_shape, size_of
 from crack_inspect_ros.frames.lens import Lens, undistort
 from crack_inspect_ros.fusion.fused import cameras_used, warp_of
 from crack_inspect_ros.registration.motion import texture
@@ -48,10 +48,10 @@ class Look:
         return self.quality is not None and not self.quality.fault
 
     def flat(self, points: Array) -> Array:
-        return self._lens.undistorted(points, self.size) if self._lens else points
+        return self.lens.undistorted(points, self.size) if self.lens else points
 
     def raw(self, points: Array) -> Array:
-        return self._lens.distorted(points, self.size) if self._lens else points
+        return self.lens.distorted(points, self.size) if self.lens else points
 
     def holds(self, flat: Array, margin_px: Array | float = 0) -> Array:
         """Which of the points are in view."""
@@ -62,26 +62,32 @@ class Look:
         if "rgb" not in self.cameras:
             return self.texture("thermal")
         grey = shrunk(self.pair.rgb.grey, self._size_within(PICTURE_PX))
-        light = cv2.GaussianBlur(cv2.resize(cv2.blur(grey[::4, ::4], (9, 9)), (24, 24)), (0, 0), 1.5)
+        light = cv2.GaussianBlur(
+            cv2.resize(cv2.blur(grey[::4, ::4], (9, 9)), (24, 24)), (0, 0), 1.5
+        )
         gain = cv2.resize(140 / np.maximum(light, 1e-6), size_of(grey))
         return self._flat_picture(cv2.multiply(grey, gain, dtype=cv2.CV_8U))
 
     def _flat_picture(self, picture: Array) -> Array:
-        return undistort(picture, self._lens) if self._lens else picture
+        return undistort(picture, self.lens) if self.lens else picture
 
     def thermal_in(self, window_from_rgb: Array, size: Size, outside: float | None = None) -> Array:
         """A window on the thermal frame as it lies on the RGB one. It must be among `cameras`."""
         assert self.pair.thermal
         assert self.registration
-        return warp_of(self.registration, self.size).part(self.pair.thermal.grey, window_from_rgb, size, outside)
+        return warp_of(self.registration, self.size).part(
+            self.pair.thermal.grey, window_from_rgb, size, outside
+        )
 
     def texture(self, camera: str) -> Array:
         """Small, flat and uint8, to follow the surface by."""
         return self._rgb_texture if camera == "rgb" else self._thermal_texture
 
-    @property
-    def _lens(self) -> Lens | None:
-        return self.pair.rgb.lens
+    @cached_property
+    def lens(self) -> Lens | None:
+        camera = self.pair.camera
+        fits = camera and camera.distorts and same_shape(camera.size, self.size)
+        return self.pair.rgb.lens or (camera if fits else None)
 
     def _size_within(self, side_px: int) -> Size:
         shrink = min(side_px / max(self.size), 1)
@@ -89,7 +95,9 @@ class Look:
 
     @cached_property
     def _rgb_texture(self) -> Array:
-        return self._flat_picture(texture(shrunk(self.pair.rgb.grey, self._size_within(TEXTURE_PX))))
+        return self._flat_picture(
+            texture(shrunk(self.pair.rgb.grey, self._size_within(TEXTURE_PX)))
+        )
 
     @cached_property
     def _thermal_texture(self) -> Array:

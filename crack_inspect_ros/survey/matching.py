@@ -32,7 +32,10 @@ class Landmark:
         return {camera: _corners(image) for camera, image in self.textures.items()}
 
     def __reduce__(self) -> tuple[object, ...]:
-        packed = {name: cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1] for name, image in self.textures.items()}
+        packed = {
+            name: cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
+            for name, image in self.textures.items()
+        }
         return _unpacked, (self.size, packed)
 
 
@@ -49,7 +52,9 @@ def match(landmark: Landmark, look: Look, guess: Array | None, search: bool = Tr
             shrink = resizing(landmark.size, size_of(before))
             found, points = None, landmark.corners[camera]
             if guess is not None:
-                found = _refine(before, after, points, np.linalg.solve(enlarge, guess) @ np.linalg.inv(shrink))
+                found = _refine(
+                    before, after, points, np.linalg.solve(enlarge, guess) @ np.linalg.inv(shrink)
+                )
             if found is None and search and (rough := _search(before, after)) is not None:
                 found = _refine(before, after, points, rough)
             if found is not None:
@@ -71,13 +76,21 @@ def _corners(image: Array) -> Array:
 
 def _refine(before: Array, after: Array, points: Array, guess: Array) -> Array | None:
     ahead = project(guess, points)
-    points = points[((ahead > 6) & (ahead < np.array(size_of(after)) - 7)).all(1)].astype(np.float32)
+    points = points[((ahead > 6) & (ahead < np.array(size_of(after)) - 7)).all(1)].astype(
+        np.float32
+    )
     if len(points) < _FEWEST:
         return None
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     brought = cv2.warpPerspective(after, guess, size_of(before), None, flags, borderValue=(128,))
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, brought, points, None, winSize=(_WINDOW_PX, _WINDOW_PX), maxLevel=2, criteria=_ENOUGH
+        before,
+        brought,
+        points,
+        None,
+        winSize=(_WINDOW_PX, _WINDOW_PX),
+        maxLevel=2,
+        criteria=_ENOUGH,
     )
     fewest, found = max(_FEWEST, 0.4 * len(points)), found[:, 0] > 0
     if found.sum() < fewest:
@@ -91,12 +104,16 @@ def _refine(before: Array, after: Array, points: Array, guess: Array) -> Array |
     near = np.hypot(*(project(step, points) - ends).T) < 1.5
     if near.sum() >= 24:
         step = cv2.findHomography(points[near], ends[near])[0]
-    return None if step is None or not _is_plausible(guess @ step, size_of(before)) else guess @ step
+    return (
+        None if step is None or not _is_plausible(guess @ step, size_of(before)) else guess @ step
+    )
 
 
 def _search(before: Array, after: Array) -> Array | None:
     finder = cv2.ORB_create(500, nlevels=3, edgeThreshold=16, patchSize=21, fastThreshold=10)
-    (first, ours), (second, theirs) = (finder.detectAndCompute(each, None) for each in (before, after))
+    (first, ours), (second, theirs) = (
+        finder.detectAndCompute(each, None) for each in (before, after)
+    )
     if min(len(first), len(second)) < _FEWEST:
         return None
     pairs = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True).match(ours, theirs)
@@ -104,7 +121,9 @@ def _search(before: Array, after: Array) -> Array | None:
     ends = np.array([(first[each.queryIdx].pt, second[each.trainIdx].pt) for each in pairs])
     if len(ends) < _FEWEST:
         return None
-    matrix, agreed = cv2.estimateAffinePartial2D(*ends.swapaxes(0, 1).copy(), ransacReprojThreshold=3, maxIters=500)
+    matrix, agreed = cv2.estimateAffinePartial2D(
+        *ends.swapaxes(0, 1).copy(), ransacReprojThreshold=3, maxIters=500
+    )
     if matrix is None or agreed.sum() < 6:
         return None
     rough = np.vstack([matrix, (0, 0, 1)])

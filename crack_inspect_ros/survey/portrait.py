@@ -32,13 +32,15 @@ class Portrait:
         """`visible`, `thermal` and `overlay`, as BGR uint8."""
         found = {}
         if "thermal" in self.crops and (seen := np.isfinite(self.crops["thermal"])).any():
-            levels = stretched(np.where(seen, self.crops["thermal"], self.crops["thermal"][seen].mean()))
+            levels = stretched(
+                np.where(seen, self.crops["thermal"], self.crops["thermal"][seen].mean())
+            )
             found["thermal"] = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)
             found["thermal"][~seen] = 235
         if "visible" in self.crops:
             found["visible"] = brightened(Frame(self.crops["visible"]))
-        if found:
-            found["overlay"] = paint(found.get("visible", found.get("thermal")).copy(), self.crops["mask"], 0.7)
+        for picture in list(found.values())[-1:]:
+            found["overlay"] = paint(picture.copy(), self.crops["mask"], 0.7)
         return found
 
 
@@ -47,7 +49,11 @@ def crops_of(look: Look, points: Array, widest: Array, width_px: float) -> dict[
     low, high = points.min(0) - _MARGIN_PX, points.max(0) + _MARGIN_PX
     zoom = np.clip(((high - low) / CROP).max(), 0.5, max(width_px / 2, 1))
     extent = np.minimum(np.ceil(zoom * CROP), look.size).astype(int)
-    middle = np.clip(widest, np.minimum(low + extent / 2, (low + high) / 2), np.maximum(high - extent / 2, (low + high) / 2))
+    middle = np.clip(
+        widest,
+        np.minimum(low + extent / 2, (low + high) / 2),
+        np.maximum(high - extent / 2, (low + high) / 2),
+    )
     x, y = corner = np.clip(middle - extent / 2, 0, look.size - extent).astype(int)
     window = np.s_[y : y + extent[1], x : x + extent[0]]
     size = tuple(np.maximum(extent / max(zoom, 1), 1).astype(int).tolist())

@@ -10,9 +10,9 @@ from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.geometry import Array
 
 _SLOPES = [np.diff(cv2.getGaussianKernel(2 * round(3 * px) + 3, px).T) for px in (1, 2.5)]
-_BLUR_PX_BY_RATIO = (1.0, 1.1, 1.33, 1.5, 1.65, 2.0), (6.0, 4.0, 2.1, 1.3, 0.95, 0.65)
+_BLUR_PX_BY_RATIO = (1.0, 1.13, 1.38, 1.6, 1.77, 2.1), (6.0, 4.0, 2.1, 1.3, 0.95, 0.65)
 """From simulated frames of known blur."""
-_STRIPS = 24
+_STRIPS = 30
 NOISIEST, SOFTEST_PX = 0.8, 4.0
 
 
@@ -21,12 +21,12 @@ class Quality:
     noise: float
     """Of one pixel, as a share of its light, in the dimmer parts of the frame."""
     blur_px: float
-    """The standard deviation of its sharpest edges, in the direction that is worse."""
+    """The standard deviation of its sharpest edges, or of a streak of motion."""
 
     @property
     def fault(self) -> str | None:
         """Why the frame does not count as inspected."""
-        if self.noise > NOISIEST:
+        if self.noise > NOISIEST or (self.noise > 0.3 and self.blur_px > SOFTEST_PX):
             return "too dark"
         return "blurred" if self.blur_px > SOFTEST_PX else None
 
@@ -48,11 +48,18 @@ class Quality:
 
 def quality_of(frame: Frame, gamma: float) -> Quality:
     across, down = (_strips(grey) for grey in (frame.grey, frame.grey.T))
-    return Quality(gamma * _noise(across, frame), max(_blur_px(across), _blur_px(down)))
+    # The corners are often so dark that their noise would pass for sharp edges.
+    middles = (each[:, 3:-3, each.shape[2] // 6 : -each.shape[2] // 6] for each in (across, down))
+    blurs_px, grains = zip(*map(_sharpness, middles), strict=True)
+    # An edge looks soft to a strip that crosses it at a slant, so the sharper direction is right.
+    # But a streak of motion blurs in one direction, and wipes out the grain there.
+    uneven = max(grains) / (min(grains) + 1e-20)
+    blur_px = max(min(blurs_px), 0.8 * uneven if uneven > 1.7 else 0)
+    return Quality(gamma * _noise(across, frame), min(blur_px, _BLUR_PX_BY_RATIO[1][0]))
 
 
 def _strips(grey: Array) -> Array:
-    """3×24×W: thin strips from all over the frame, so that the cost hardly grows with its size."""
+    """3×30×W: thin strips from all over the frame, so that the cost hardly grows with its size."""
     return grey[np.linspace(0, len(grey) - 3, _STRIPS).astype(int) + np.arange(3)[:, None]]
 
 
@@ -63,7 +70,8 @@ def _finest(strips: Array) -> Array:
 
 def _noise(strips: Array, frame: Frame) -> float:
     noise, level = (
-        cv2.resize(each, (8, 6), interpolation=cv2.INTER_AREA) for each in (_finest(strips), strips[1])
+        cv2.resize(each, (8, 6), interpolation=cv2.INTER_AREA)
+        for each in (_finest(strips), strips[1])
     )
     # A dark frame's rounding, or its compression, can hide noise along with the cracks.
     rounding = 0.4 if frame.pixels.dtype.kind in "ui" else 0
@@ -71,12 +79,20 @@ def _noise(strips: Array, frame: Frame) -> float:
     return float(np.sort(shares, None)[3 * shares.size // 4])
 
 
-def _blur_px(strips: Array) -> float:
-    """A sharp edge's slope falls more under further blur than a soft one's does."""
+def _sharpness(strips: Array) -> tuple[float, float]:
+    """The blur in px, and how much fine grain there is.
+
+    A sharp edge's slope falls more under further blur than a soft one's does.
+    """
     rows, noise = strips.mean(0), _finest(strips).mean() / 3**0.5
+    slopes = [cv2.filter2D(rows, -1, kernel) for kernel in _SLOPES]
     steepest = []
-    for kernel in _SLOPES:
-        slopes = np.abs(cv2.filter2D(rows, -1, kernel)).ravel()
-        top = np.partition(slopes, at := int(0.985 * slopes.size))[at:].mean()
-        steepest.append(max(top**2 - (2.7 * noise * np.linalg.norm(kernel)) ** 2, 0) ** 0.5)
-    return float(np.interp(steepest[0] / (steepest[1] + 1e-20), *_BLUR_PX_BY_RATIO))
+    for slope, kernel in zip(slopes, _SLOPES, strict=True):
+        top = np.partition(np.abs(slope), at := int(0.985 * slope.size), None)[at:].mean()
+        by_noise = 2.7 * noise * np.linalg.norm(kernel)
+        steepest.append(max(top**2 - by_noise**2, 0) ** 0.5)
+    has_edges = steepest[1] > 0.7 * by_noise  # a capped lens has none
+    ratio = steepest[0] / steepest[1] if has_edges else 0
+    bends = np.abs(slopes[0][:, 2::2] - slopes[0][:, :-2:2])
+    grain = np.partition(bends, at := bends.size // 2, None)[at] + 5e-4 * rows[:, ::8].mean()
+    return float(np.interp(ratio, *_BLUR_PX_BY_RATIO)), float(grain)

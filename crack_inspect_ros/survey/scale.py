@@ -50,7 +50,11 @@ class Scale:
         at = rays / nearness
         change = (unproject[:, :2] - at[..., None] * slope[:, None]) / nearness[..., None]
         normal = np.cross(change[..., 0], change[..., 1])
-        facing = np.abs((normal * rays).sum(1)) / np.linalg.norm(normal, axis=1) / np.linalg.norm(rays, axis=1)
+        facing = (
+            np.abs((normal * rays).sum(1))
+            / np.linalg.norm(normal, axis=1)
+            / np.linalg.norm(rays, axis=1)
+        )
         if self.depth is not None:
             change[facing < np.cos(np.radians(STEEPEST_DEG))] = np.nan
         return at, change
@@ -99,14 +103,20 @@ def scale_of(look: Look, settings: Settings) -> Scale | None:
     range_m = pair.range_m
     if pair.depth and (depth := _read(look)) is not None:
         height, width = depth.shape
-        middle_mm = _millimetres(depth[height // 4 : -height // 4 : 8, width // 4 : -width // 4 : 8])
+        middle_mm = _millimetres(
+            depth[height // 4 : -height // 4 : 8, width // 4 : -width // 4 : 8]
+        )
         if len(known := middle_mm[np.isfinite(middle_mm)]):
             if pair.depth.aligned and same_shape(size_of(depth), size):
                 return Scale(Basis.DEPTH, look, matrix, float(np.median(known)), depth)
             range_m = range_m or float(np.median(known)) / 1000
     if range_m:
         return Scale(Basis.RANGE, look, matrix, 1000 * range_m)
-    return Scale(Basis.STANDOFF, look, matrix, 1000 * settings.standoff_m) if settings.standoff_m else None
+    return (
+        Scale(Basis.STANDOFF, look, matrix, 1000 * settings.standoff_m)
+        if settings.standoff_m
+        else None
+    )
 
 
 def square_on(look: Look, mm_per_px: float, focal_px: float) -> Scale:

@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
-import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.geometry import Array, centre_of, project, size_of
+from crack_inspect_ros.frames.geometry import Array, centre_of
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.atlas import Atlas, Place, travel
 from crack_inspect_ros.survey.crack import Crack
@@ -14,13 +13,13 @@ from crack_inspect_ros.survey.journal import Journal, SegmentFacts
 from crack_inspect_ros.survey.ledger import Ledger
 from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.portrait import Portrait, crops_of
-from crack_inspect_ros.survey.scale import Scale, scale_of
+from crack_inspect_ros.survey.scale import scale_of
 from crack_inspect_ros.survey.sighting import Sighting, agreed, sight
 from crack_inspect_ros.survey.summary import SHORTEST_PX, Summary, summarise
 from crack_inspect_ros.survey.trace import Trace
 
-MEASURE_EVERY, MEASURE_EVERY_LOOKS = 0.2, 8
-"""A frame is measured once the view has moved by this share of itself, or after so many followed."""
+MEASURE_EVERY, MEASURE_EVERY_FRAMES = 0.2, 20
+"""A frame is measured once the view has moved by this share, or after so many frames."""
 
 
 @dataclass(frozen=True)
@@ -58,22 +57,25 @@ class Segment:
         self._keep_picture(first)
         self._measure()
 
-    def guess(self, frames: int) -> Place:
+    def _guess(self, frames: int) -> Place:
         """So many frames after the last that was followed, if the motion has carried on."""
         share = min(frames / self.step_frames, 3)
         step = self.step / self.step[2, 2]
-        return replace(self.place, view_from_key=(np.eye(3) + share * (step - np.eye(3))) @ self.place.view_from_key)
+        return replace(
+            self.place,
+            view_from_key=(np.eye(3) + share * (step - np.eye(3))) @ self.place.view_from_key,
+        )
 
     def follow(self, look: Look, frames: int) -> bool:
         """Whether the look was found on this surface, so many frames after the last."""
         if look.size != self.atlas.size:
             return False
-        found = self.atlas.locate(look, self.guess(frames))
+        found = self.atlas.locate(look, self._guess(frames))
         if found is None and not np.array_equal(self.place.view_from_key, np.eye(3)):
             # The last frame is closer than its key, in the view and in the light.
             self.place = self.atlas.extend(self.look, self.place)
             self._keep_picture(self.look)
-            found = self.atlas.locate(look, self.guess(frames))
+            found = self.atlas.locate(look, self._guess(frames))
         if found is None:
             return False
         step = found.view_from_key @ np.linalg.inv(self.place.view_from_key)
@@ -85,11 +87,13 @@ class Segment:
         self._before, self.look, self.place = self.look, look, self.atlas.settle(look, found)
         if len(self.atlas.keys) > keys:
             self._keep_picture(look)
-        self.facts = replace(self.facts, last_stamp_ns=look.pair.rgb.stamp_ns, frames=self.facts.frames + frames)
-        self._waited += 1
+        self.facts = replace(
+            self.facts, last_stamp_ns=look.pair.rgb.stamp_ns, frames=self.facts.frames + frames
+        )
+        self._waited += frames
         if (
             travel(self._since, look.size) > MEASURE_EVERY
-            or self._waited >= MEASURE_EVERY_LOOKS
+            or self._waited >= MEASURE_EVERY_FRAMES
             or self.facts.frames <= 3
             or (look.is_clear and not self._before.is_clear)
         ):
@@ -101,8 +105,9 @@ class Segment:
         if self._waited:
             self._measure()
 
-    def in_view(self, look: Look, place: Place) -> list[Seen]:
-        found = []
+    def in_view(self) -> list[Seen]:
+        """The cracks in the last frame that was followed."""
+        look, place, found = self.look, self.place, []
         for number, trace, index, points, _ in self._ledger.near(self.atlas.around(place)):
             at = np.full((len(trace.points), 2), -1.0)
             at[index] = points
@@ -132,7 +137,9 @@ class Segment:
             elif trace.crack_id:
                 journal.drop_crack(trace.crack_id)
                 self._pictured.pop(trace.crack_id, None)
-        self._summaries = {key: value for key, value in self._summaries.items() if key in ledger.changed}
+        self._summaries = {
+            key: value for key, value in self._summaries.items() if key in ledger.changed
+        }
         ids = {ledger.traces[number].crack_id for number in ledger.changed}
         self._pictured = {key: value for key, value in self._pictured.items() if key in ids}
         ledger.changed, ledger.absorbed = set(), []
@@ -145,7 +152,9 @@ class Segment:
         """`lately` lets a very long crack's be a little old, so that its cost stays in step."""
         made_at, summary = self._summaries.get(number, (-1, None))
         if made_at < 0 or self._measures - made_at > lately * (len(trace.points) // 2000):
-            summary = summarise(trace, self.facts.number, self.atlas, self._office.settings.classes_mm)
+            summary = summarise(
+                trace, self.facts.number, self.atlas, self._office.settings.classes_mm
+            )
             self._summaries[number] = self._measures, summary
         return summary
 
@@ -178,11 +187,19 @@ class Segment:
             return
         raw = look.raw(flat)
         widest = raw[np.convolve(width_px + 0.1 * half_px * central, np.ones(6), "same").argmax()]
-        crops = crops_of(look, raw, widest, 2 * float(half_px.mean())) if self._office.journal.path else {}
+        crops = (
+            crops_of(look, raw, widest, 2 * float(half_px.mean()))
+            if self._office.journal.path
+            else {}
+        )
         pair, (x, y) = look.pair, widest.round(1).tolist()
-        trace.portrait = Portrait(score, name, pair.rgb.stamp_ns, (x, y), pair.pose, pair.fix, crops)
+        trace.portrait = Portrait(
+            score, name, pair.rgb.stamp_ns, (x, y), pair.pose, pair.fix, crops
+        )
 
     def _keep_picture(self, look: Look) -> None:
         if not self._office.journal.path:
             return
-        self._office.journal.put_patch(self.facts.number, look.size, self.atlas.keys[-1].mosaic_from_key, look.picture())
+        self._office.journal.put_patch(
+            self.facts.number, look.size, self.atlas.keys[-1].mosaic_from_key, look.picture()
+        )

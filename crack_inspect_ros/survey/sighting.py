@@ -56,11 +56,13 @@ def sight(look: Look, mask: Array, scale: Scale | None) -> Sighting | None:
     if look.quality and look.is_clear:
         widths = measure_widths(look.pair.rgb.grey, lines, look.gamma, look.quality.likely_blur_px)
         width_px, doubt_px = widths.px, widths.doubt_px
-        if look.pair.rgb.lens:  # a lens squeezes the picture towards its edges
+        if look.lens:  # a lens squeezes the picture towards its edges
             normals = lines.tangents[:, ::-1] * (1, -1)
             aside = look.flat(lines.points + normals) - points
             width_px = width_px * np.abs((aside * tangents[:, ::-1] * (1, -1)).sum(1))
     if scale:
         middles = slice(BLOCK // 2, None, BLOCK)
-        along, across = np.repeat(scale.along_and_across(points[middles], tangents[middles]), BLOCK, 1)
+        along, across = np.repeat(
+            scale.along_and_across(points[middles], tangents[middles]), BLOCK, 1
+        )
     return Sighting(points, tangents, lines.links, lines.half_px, width_px, doubt_px, along, across)

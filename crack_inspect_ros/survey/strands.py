@@ -33,7 +33,9 @@ def strands(
     """
     count, both_ways = len(widths), np.vstack([links, links[:, ::-1]])
     lengths = np.tile(lengths, 2)
-    graph = _graph(count, both_ways, lengths * (widths[both_ways[:, 0]] + widths[both_ways[:, 1]]) + 1e-6)
+    graph = _graph(
+        count, both_ways, lengths * (widths[both_ways[:, 0]] + widths[both_ways[:, 1]]) + 1e-6
+    )
     piece = connected_components(graph, connection="strong")[1]
     order = ends = np.arange(count) if may_end is None else np.flatnonzero(may_end)
     for _ in range(2):  # the point farthest from any is a tip, and the farthest from that the other

@@ -15,7 +15,17 @@ from crack_inspect_ros.survey.crack import Crack, Size
 from crack_inspect_ros.survey.scale import Basis
 from crack_inspect_ros.survey.strands import Strand, strands
 from crack_inspect_ros.survey.trace import (
-    DOUBT, FLOOR, HALF, KEY, MM, MM_PER_PX, MM_WEIGHT, PX, WEIGHT, WITHIN, Trace,
+    DOUBT,
+    FLOOR,
+    HALF,
+    KEY,
+    MM,
+    MM_PER_PX,
+    MM_WEIGHT,
+    PX,
+    WEIGHT,
+    WITHIN,
+    Trace,
 )
 
 SHORTEST_PX = 40
@@ -48,7 +58,8 @@ class _Gauge:
     def over(self, points: Array) -> tuple[float | None, float, float]:
         """The mean width if it is resolved, its 95% uncertainty, and a bound on it."""
         width, per_px, doubt_px, floor_px = (
-            float(each[points].mean()) for each in (self.width, self.per_px, self.doubt_px, self.floor_px)
+            float(each[points].mean())
+            for each in (self.width, self.per_px, self.doubt_px, self.floor_px)
         )
         uncertainty = float(self.uncertainty(width, per_px, doubt_px, len(points) / BLOCK))
         bound = max(width + uncertainty, floor_px * per_px)
@@ -56,7 +67,9 @@ class _Gauge:
         bound = math.ceil(bound * 10**places) / 10**places
         return width if width >= floor_px * per_px else None, uncertainty, bound
 
-    def uncertainty(self, width: Array | float, per_px: Array | float, doubt_px: Array | float, stretches: float) -> Array:
+    def uncertainty(
+        self, width: Array | float, per_px: Array | float, doubt_px: Array | float, stretches: float
+    ) -> Array:
         """Errors of contrast and blur are common to a crack's stretches, and do not average out."""
         variance_px = 0.12**2 + doubt_px**2 * (0.1 + 1 / stretches)
         return np.sqrt(4 * variance_px * per_px**2 + (0.05**2 + self.scale_doubt**2) * width**2)
@@ -69,7 +82,9 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summ
         return None
     sums = trace.points.astype(float)
     with np.errstate(invalid="ignore"):
-        width_px, doubt_px, floor_px = (sums[:, each] / sums[:, WEIGHT] for each in (PX, DOUBT, FLOOR))
+        width_px, doubt_px, floor_px = (
+            sums[:, each] / sums[:, WEIGHT] for each in (PX, DOUBT, FLOOR)
+        )
         width_mm, mm_per_px = (sums[:, each] / sums[:, MM_WEIGHT] for each in (MM, MM_PER_PX))
     for line in lines:  # a pore or a joint that a crack crosses, under 30 px long, is not its width
         told = line.points[np.isfinite(width_px[line.points])]
@@ -95,7 +110,7 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summ
         px=px,
         mm=mm,
         scale=" ".join(each.value for each in Basis if mm and each in trace.bases),
-        width_class=mm and _class_of(mm, classes_mm),
+        width_class=_class_of(mm, classes_mm) if mm else None,
         branches=len(lines) - 1,
         orientation_deg=round(math.degrees(math.atan2(-y, x))) % 180,
         frames=trace.frames,
@@ -143,7 +158,11 @@ def _along_mm(trace: Trace, lines: list[Strand], mm_per_px: Array) -> list[Array
     for line in lines:
         own = ratio[line.points]
         known = np.isfinite(own)
-        own = np.interp(line.along, line.along[known], own[known]) if known.any() else np.nanmedian(ratio)
+        own = (
+            np.interp(line.along, line.along[known], own[known])
+            if known.any()
+            else np.nanmedian(ratio)
+        )
         found.append(np.cumsum(np.diff(line.along, prepend=0) * own))
     return found
 
@@ -166,10 +185,12 @@ def _size(lines: list[Strand], along: list[Array], gauge: _Gauge) -> Size:
             stretch = points[start : start + _STRETCH]
             widest = max(widest, stretch, key=lambda each: surely[each].mean())
     most, most_uncertainty, most_below = gauge.over(widest)
+    if mean is not None and mean_uncertainty > max(0.6 * mean, float(np.nanmean(gauge.per_px))):
+        return Size(*lengths)  # a ragged hollow, or a line that is lost in the grain
     # Noise alone lifts the widest of many stretches just over the limit.
     if mean is None and (most is None or most - most_uncertainty < below):
         return Size(*lengths, width_below=most_below)
-    if most is None:
+    if most is None or most < (mean or 0):
         most, most_uncertainty = mean, mean_uncertainty
     if mean is None:
         return Size(*lengths, None, None, most, most_uncertainty, below)
@@ -193,11 +214,17 @@ def _profile(points: Array, along: Array, gauge: _Gauge) -> list[list[float | No
     told = np.isfinite(gauge.width[points])
     with np.errstate(invalid="ignore"):
         width, per_px, doubt_px, floor_px = (
-            np.add.reduceat(np.where(told, each[points], 0), starts) / np.add.reduceat(told, starts, dtype=int)
+            np.add.reduceat(np.where(told, each[points], 0), starts)
+            / np.add.reduceat(told, starts, dtype=int)
             for each in (gauge.width, gauge.per_px, gauge.doubt_px, gauge.floor_px)
         )
-    uncertainty, resolved = gauge.uncertainty(width, per_px, doubt_px, 1), width >= floor_px * per_px
+    uncertainty, resolved = (
+        gauge.uncertainty(width, per_px, doubt_px, 1),
+        width >= floor_px * per_px,
+    )
     middles = (along[starts] + np.append(along[starts[1:]], along[-1])) / 2
     bound = np.maximum(width + uncertainty, floor_px * per_px)
-    rows = np.column_stack([middles, np.where(resolved, width, np.nan), np.where(resolved, uncertainty, bound)])
+    rows = np.column_stack(
+        [middles, np.where(resolved, width, np.nan), np.where(resolved, uncertainty, bound)]
+    )
     return [[None if math.isnan(cell) else cell for cell in row] for row in rows.round(3).tolist()]

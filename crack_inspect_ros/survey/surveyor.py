@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -25,6 +26,19 @@ MOST_KEYS = 20_000
 SAVE_EVERY_S = 1.5
 
 
+@dataclass(frozen=True)
+class View:
+    """What the survey knows of one frame."""
+
+    look: Look
+    coverage: str
+    narrowest_px: float | None
+    narrowest_mm: float | None
+    segment: int
+    """0 if it has no place on one."""
+    cracks: list[Seen]
+
+
 class Surveyor:
     """Give it one rig's frames in order or, with `sequence=False`, unrelated stills.
 
@@ -42,6 +56,8 @@ class Surveyor:
         self.segment: Segment | None = None
         self.look: Look | None = None
         self.state = INSPECTED
+        self.basis: str | None = None
+        """What the scale last rested on."""
         self.following = False
         """Whether the last frame has a place in `segment`."""
         self._sequence, self._coverage = sequence, Coverage(sequence)
@@ -63,11 +79,19 @@ class Surveyor:
             self.look = look
             self._coverage.add(look, self.state, *self._limit)
 
-    def in_view(self) -> list[Seen]:
-        """The cracks in the last frame."""
-        if not (self.following and self.segment and self.look):
-            return []
-        return self.segment.in_view(self.look, self.segment.guess(self._unplaced))
+    def view(self) -> View:
+        """Of the last frame."""
+        assert self.look
+        if self._skipped:
+            self._skipped, self._unplaced = 0, self._unplaced - 1
+            with self.journal.guarded():
+                self._take(self.look)
+        segment, cracks = self.segment if self.following else None, []
+        if segment:
+            cracks = segment.in_view()
+        return View(
+            self.look, self.state, *self._limit, segment.facts.number if segment else 0, cracks
+        )
 
     def save(self, whole: bool = False) -> bool:
         """Commit to the journal if that is due. `whole` does so now, with every frame measured."""
@@ -91,8 +115,9 @@ class Surveyor:
         return self.journal.cracks()
 
     def close(self) -> None:
-        for each in filter(None, (self._former, self.segment, self.journal)):
-            each.close()
+        for segment in filter(None, (self._former, self.segment)):
+            segment.close()
+        self.journal.close()
 
     def _may_skip(self, look: Look) -> bool:
         segment = self.segment
@@ -108,7 +133,9 @@ class Surveyor:
     def _take(self, look: Look) -> None:
         self.state, self._limit = state_of(look), (None, None)
         if look.quality and look.is_clear:
-            self._limit = look.quality.narrowest_px, self._coarsest_mm_per_px(look)
+            scale, px = scale_of(look, self.settings), look.quality.narrowest_px
+            self.basis = scale.basis.value if scale else None
+            self._limit = px, px * scale.coarsest(cell_centres(look.size, 3)) if scale else None
         if self._place(look):
             self.following, self._skipped, self._unplaced, self._stray = True, 0, 0, None
         else:
@@ -136,7 +163,7 @@ class Surveyor:
         return False
 
     def _begin(self, look: Look, why: str) -> bool:
-        """The last segment of any length stays open, in case the view was lost only for a moment."""
+        """The last segment of any length stays open, in case the view is lost only briefly."""
         ended = self.segment
         if ended and why == "lost" and (ended.facts.frames > 5 or not self._former):
             ended, self._former = self._former, ended
@@ -153,7 +180,3 @@ class Surveyor:
                 self._unplaced -= self._skipped
             self._skipped = 0
             self.segment.catch_up()
-
-    def _coarsest_mm_per_px(self, look: Look) -> float | None:
-        scale = scale_of(look, self.settings)
-        return scale and scale.coarsest(cell_centres(look.size, 3))

@@ -46,5 +46,7 @@ def thin(mask: Array) -> tuple[Array, Array, Array]:
         edge = np.concatenate([edge[~gone], behind])
     pixels = pixels[on[pixels]]
     direction, first = np.nonzero(on[pixels + around[2:6]])
-    touching = np.column_stack([first, pixels.searchsorted(pixels[first] + around[2 + direction, 0])])
+    touching = np.column_stack(
+        [first, pixels.searchsorted(pixels[first] + around[2 + direction, 0])]
+    )
     return np.column_stack([pixels % row, pixels // row]) - 1.0, 1 + bared[pixels] / 2, touching

@@ -8,7 +8,9 @@ from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.survey.portrait import Portrait
 from crack_inspect_ros.survey.scale import Basis
 
-KEY, X, Y, HALF, HITS, MISSES, WITHIN, WEIGHT, PX, DOUBT, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(14)
+KEY, X, Y, HALF, HITS, MISSES, WITHIN, WEIGHT, PX, DOUBT, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(
+    14
+)
 """The columns of `Trace.points`. X and Y are in the key frame's flat pixels. WITHIN counts
 the hits away from a frame's edge. PX, DOUBT and FLOOR are
 sums by WEIGHT: of the width, its doubt and the frame's resolution. MM and MM_PER_PX are sums by
@@ -37,7 +39,11 @@ class Trace:
     def upheld(self) -> Array:
         """The points that the frames which could have shown them mostly did."""
         hits, misses = self.points[:, HITS], self.points[:, MISSES]
-        return (hits >= misses) | ((hits >= 4) & (2 * hits >= misses))
+        return (
+            (hits > 1.3 * misses)
+            | ((hits > 2.5) & (hits > 0.7 * misses))
+            | ((hits > 4) & (2 * hits > misses))
+        )
 
     def grow(self, points: Array, links: Array, lengths: Array) -> None:
         self.points = np.vstack([self.points, points]).astype(np.float32)
@@ -47,7 +53,10 @@ class Trace:
     def absorb(self, other: "Trace") -> None:
         """The other's points follow this one's."""
         self.grow(other.points, other.links + len(self.points), other.lengths)
-        self.frames, self.first_ns = max(self.frames, other.frames), min(self.first_ns, other.first_ns)
+        self.frames, self.first_ns = (
+            max(self.frames, other.frames),
+            min(self.first_ns, other.first_ns),
+        )
         self.bases |= other.bases
         if other.portrait and (not self.portrait or other.portrait.score > self.portrait.score):
             self.portrait = other.portrait

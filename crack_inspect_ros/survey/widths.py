@@ -7,6 +7,7 @@ That is learnt from the same line's wider stretches, and otherwise widens the un
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -41,7 +42,9 @@ class Widths:
 def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float) -> Widths:
     half_px = lines.half_px.reshape(-1, BLOCK).max(1)
     step_px = np.maximum((half_px + blur_px) / 8, 0.5).astype(np.float32)
-    normals = (lines.tangents[:, ::-1] * (1, -1) * step_px.repeat(BLOCK)[:, None]).astype(np.float32)
+    normals = (lines.tangents[:, ::-1] * (1, -1) * step_px.repeat(BLOCK)[:, None]).astype(
+        np.float32
+    )
     half = (half_px / step_px).astype(np.float32)[:, None]
 
     light = _profiles(grey, lines.points, normals, gamma)
@@ -53,7 +56,9 @@ def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float
     room = np.abs(normals) * (half + 3 * blur).repeat(BLOCK, 0)
     inside = ((centres > room) & (centres < np.array(size_of(grey)) - 1 - room)).all(1)
     clear &= (inside & ~lines.crowded).reshape(-1, BLOCK).all(1)
-    clear &= width < 3 * half[:, 0] + 2 * blur[:, 0]  # or it is the stain that the crack runs through
+    clear &= (
+        width < 3 * half[:, 0] + 2 * blur[:, 0]
+    )  # or it is the stain that the crack runs through
     # A zigzag that the profiles do not follow looks like a wider band.
     strides = np.diff(lines.points.reshape(-1, BLOCK, 2), axis=1)
     ahead = (strides * lines.tangents.reshape(-1, BLOCK, 2)[:, 1:]).sum((1, 2))
@@ -67,7 +72,9 @@ def _profiles(grey: Array, points: Array, normals: Array, gamma: float) -> Array
     x, y = points.T.astype(np.float32)[..., None] + normals.T[..., None] * _ACROSS
     most = 30_000  # rows in one remap
     coded = [
-        cv2.remap(grey, x[at : at + most], y[at : at + most], cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT)
+        cv2.remap(
+            grey, x[at : at + most], y[at : at + most], cv2.INTER_CUBIC, None, cv2.BORDER_REFLECT
+        )
         for at in range(0, len(x), most)
     ]
     return np.maximum(np.vstack(coded), np.float32(1e-6)) ** np.float32(gamma)
@@ -101,7 +108,7 @@ def _fit(light: Array, half: Array, blur: Array, line: Array) -> tuple[Array, Ar
     pull = (weight * (mean - folded)) @ _BANDS
     off = np.log(_BLURS / np.maximum(blur, _BLURS[0]))
 
-    def chances(contrast: Array, doubt: Array, blur_off: Array) -> tuple[Array, Array, Array]:
+    def chances(contrast: Any, doubt: Any, blur_off: Array) -> tuple[Array, Array, Array]:
         """Of each blur and width; the contrast that each implies, and its precision."""
         precision = spread + doubt**-2
         found = np.clip((pull + contrast / doubt**2) / precision, 0, 1)
@@ -117,20 +124,21 @@ def _fit(light: Array, half: Array, blur: Array, line: Array) -> tuple[Array, Ar
     off = off - np.average(moved, weights=says).astype(np.float32)
     own = np.einsum("ij,ij->i", chance, found)
     told = 1 / np.einsum("ij,ij->i", chance, (found - own[:, None]) ** 2 + 1 / precision)
-    told = 1 / (1 / np.maximum(told - _LOOSELY ** -2, 1e-6) + 0.1**2)
+    told = 1 / (1 / np.maximum(told - _LOOSELY**-2, 1e-6) + 0.1**2)
     # The stretches of a line are alike, so many of them tell little more than a few.
     sure = _by_line(told, line) * np.minimum(np.bincount(line)[line], 4)
     shared = _by_line(told * own, line) / _by_line(told, line)
     contrast = (sure * shared + CONTRAST / CONTRAST_DOUBT**2) / (sure + CONTRAST_DOUBT**-2)
     doubt = np.sqrt(0.06**2 + 1 / (sure + CONTRAST_DOUBT**-2))
-    chance, found, _ = chances(*(each[:, None].astype(np.float32) for each in (contrast, doubt)), off / 0.25)
+    contrast, doubt = (each[:, None].astype(np.float32) for each in (contrast, doubt))
+    chance, _, _ = chances(contrast, doubt, off / 0.25)
 
     best = np.arange(len(chance)), chance.argmax(1)
     stands_out = pull[best] / np.sqrt(spread[best])
     by_width = chance.reshape(len(chance), len(_BLURS), -1).sum(1)
     width = np.exp(by_width @ np.log(_WIDTHS))
     doubt = np.sqrt((by_width * (_WIDTHS - width[:, None]) ** 2).sum(1))
-    clear = (stands_out + _by_line(stands_out, line) > 4) & (width < 0.85 * _WIDTHS[-1])
+    clear = (stands_out > 1) & (_by_line(stands_out, line) > 3) & (width < 0.85 * _WIDTHS[-1])
     return width, doubt, clear
 
 

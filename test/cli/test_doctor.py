@@ -24,6 +24,7 @@ def test_a_good_bag_ends_with_its_launch_command(command, bag):
         "rgb:=/rgb/image_raw",
         "thermal:=/thermal/image_raw",
         "range:=/range",
+        "pose:=/pose",
         f"bag:={bag}",
     ]
 

@@ -15,7 +15,7 @@ def chosen(topics, **asked):
         ("/boson/image /front/image", "/front/image /boson/image"),
         ("/a16 /b", "/b /a16"),
         ("/only", "/only"),
-        ("/c/color /c/color/compressed /c/depth /ir/image", "/c/color /ir/image"),
+        ("/c/color /c/color/compressed /c/depth /ir/image", "/c/color /ir/image /c/depth"),
         ("/mirror /crack_inspect/overlay /thermal", "/mirror /thermal"),
     ],
 )

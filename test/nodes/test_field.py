@@ -121,7 +121,7 @@ def test_a_flood_of_good_bad_and_resized_frames_is_accounted_for(live, cameras_o
     assert int(facts[0]["dropped_bad"]) > 0 < int(facts[0]["dropped_busy"])
     assert [each["received"] for each in facts] == [
         facts[0]["rgb_received"],
-        *(each["processed"] for each in facts[:2]),
+        *(each["processed"] for each in facts[:-1]),
     ]
     assert 0 < process.output.count("too short") < 7
 

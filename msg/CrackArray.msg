@@ -1,0 +1,15 @@
+# The cracks in one RGB frame, whose header this is.
+std_msgs/Header header
+
+# Unless this is "inspected", an empty list says nothing of the surface.
+# The others are "too dark", "no signal", "blurred" and "unregistered".
+string INSPECTED="inspected"
+string coverage
+# The narrowest crack that this frame could have shown. NaN if it is not known.
+float64 narrowest_px
+float64 narrowest_mm
+
+# It changes when tracking is lost, and is 0 for a frame that has no place on any segment.
+uint32 segment
+
+Crack[] cracks
