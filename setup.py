@@ -32,7 +32,13 @@ setup(
         "zstandard>=0.19",
     ],
     extras_require={
-        "train": ["torch>=2.9", "safetensors>=0.4", "lightning>=2.6", "matplotlib>=3.7"]
+        "train": [
+            "joblib>=1.2",
+            "torch>=2.9",
+            "safetensors>=0.4",
+            "lightning>=2.6",
+            "matplotlib>=3.7",
+        ]
     },
     entry_points={"console_scripts": ["crack-inspect = crack_inspect_ros.cli.__main__:main"]},
 )

@@ -39,9 +39,9 @@ class Architecture:
     """Without, CFGM merges the two bands ungated."""
 
 
-def centred(fused: Tensor) -> Tensor:
+def centred(fused: Tensor, dtype: torch.dtype = torch.float32) -> Tensor:
     """N×H×W×C uint8 to N×C×H×W around zero."""
-    return (fused.float().permute(0, 3, 1, 2) - 128) * (1 / 32)
+    return (fused.to(dtype).permute(0, 3, 1, 2) - 128) * (1 / 32)
 
 
 def haar(x: Tensor) -> Tensor:
@@ -68,10 +68,13 @@ class DWFD(nn.Module):
         self.mix = nn.Conv2d(3 * width, width, 1)
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor]:
-        # The high bands and their mix fold exactly into one 2×2 stride-2 convolution.
+        high = functional.conv2d(x, self.high_kernel(), self.mix.bias, 2)
+        return 2 * functional.avg_pool2d(x, 2), high
+
+    def high_kernel(self) -> Tensor:
+        """The high bands and their mix fold exactly into one 2×2 stride-2 convolution."""
         mix = self.mix.weight.reshape(self.mix.out_channels, -1, 3)
-        folded = (mix @ HAAR[1:].flatten(1).to(mix)).reshape(self.mix.out_channels, -1, 2, 2)
-        return 2 * functional.avg_pool2d(x, 2), functional.conv2d(x, folded, self.mix.bias, 2)
+        return (mix @ HAAR[1:].flatten(1).to(mix)).reshape(self.mix.out_channels, -1, 2, 2)
 
 
 class CFGM(nn.Module):
@@ -149,9 +152,13 @@ class LFDTNet(nn.Module):
         self.head = nn.Conv2d(widths[0], bands, 1)
 
     def forward(self, fused: Tensor) -> Tensor:
-        x = centred(fused)
+        x = centred(fused, self.head.weight.dtype)
         if self.architecture.haar_stem:
-            x = haar(x)
+            return functional.pixel_shuffle(self.layers(haar(x)), 2)
+        return self.layers(x)
+
+    def layers(self, x: Tensor) -> Tensor:
+        """Logits at the size of `x`: with a Haar stem, four for each of its pixels."""
         stages = []
         for stage in self.encoder:
             features, x = stage(x)
@@ -160,10 +167,11 @@ class LFDTNet(nn.Module):
             x = x + block(x)
         for block, (_, skip) in zip(self.decoder, stages[-2::-1], strict=True):
             x = block(torch.cat([doubled(x), skip], 1))
+        x = doubled(x)
         if self.architecture.haar_stem:
             # The first stage's output is now too coarse for a hairline: add its finer features.
-            return functional.pixel_shuffle(self.head(self.refine(doubled(x) + stages[0][0])), 2)
-        logits: Tensor = self.head(self.refine(doubled(x)))
+            x = x + stages[0][0]
+        logits: Tensor = self.head(self.refine(x))
         return logits
 
 

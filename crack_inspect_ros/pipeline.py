@@ -1,17 +1,22 @@
 """Register, fuse, segment."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from crack_inspect_ros.ahead import mapped
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.frames.source import Source
 from crack_inspect_ros.fusion.fused import cameras_used, fuse
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.segmenter import Segmenter
+from crack_inspect_ros.machine import cores
 from crack_inspect_ros.registration.registrar import Registrar
 from crack_inspect_ros.registration.result import Registration
 from crack_inspect_ros.settings import Settings
+
+PIXELS_AHEAD = 26_000_000
+"""It bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +43,26 @@ class Pipeline:
         self.registrar = Registrar(self.settings, sequence)
         self.segmenter = Segmenter(self.model, self.settings)
 
-    def run(self, source: Source) -> Iterator[Result]:
-        return (self.finish(*each) for each in self.registrar.run(source))
+    def run(self, source: Iterable[Pair]) -> Iterator[Result]:
+        """As `process` on each, but several frames are under way at once."""
+        threads = min(cores(), 12)
+
+        def lead(each: tuple[Pair, Registration | None]) -> int:
+            return min(threads + 1, PIXELS_AHEAD // math.prod(each[0].rgb.size))
+
+        def finish(each: tuple[Pair, Registration | None]) -> Result:
+            return self.finish(*each, one_core=lead(each) >= threads)
+
+        return mapped(finish, self.registrar.run(source), threads, lead)
 
     def process(self, pair: Pair) -> Result:
         return self.finish(pair, self.registrar.register(pair))
 
-    def finish(self, pair: Pair, registration: Registration | None) -> Result:
+    def finish(
+        self, pair: Pair, registration: Registration | None, one_core: bool = False
+    ) -> Result:
         fused = fuse(self.model.fusion, pair, registration)
-        return Result(pair, registration, fused, self.segmenter.mask(fused))
+        return Result(pair, registration, fused, self.segmenter.mask(fused, one_core))
 
     def close(self) -> None:
         self.segmenter.close()

@@ -117,6 +117,12 @@ class Settings:
         "What runs the network. auto takes the fastest that works; a named one never falls back.",
         choices=("auto", "tensorrt", "onnxruntime", "torch"),
     )
+    precision: str = _setting(
+        "inference.precision",
+        "fastest",
+        "fastest is FP16 on a GPU, and INT8 on a CPU if the model has such a twin.",
+        choices=("fastest", "fp32"),
+    )
     threshold: float = _setting(
         "inference.threshold",
         0.0,

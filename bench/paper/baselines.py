@@ -3,7 +3,6 @@
 import time
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,7 +11,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from bench.paper.study import BUDGET, SCORE_COLUMNS, Scores, Study, mean_cell, score_cells
 from bench.table import table
-from crack_inspect_ros.inference.model import Model, load_model
+from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.onnx_backend import OnnxBackend
 from crack_inspect_ros.learning.export import Probability, to_onnx
 from crack_inspect_ros.learning.train import build_network
@@ -81,7 +80,7 @@ def _cost(network: nn.Module) -> tuple[float, float, float]:
     logits.sum().backward()
     parameters = sum(each.numel() for each in network.parameters() if each.grad is not None)
     content = to_onnx(Probability(network).eval(), example, any_size=False).SerializeToString()
-    backend, times_s = OnnxBackend(Model(Path(), content, {}), threads=0), []
+    backend, times_s = OnnxBackend(content), []
     for _ in range(20):
         started_s = time.perf_counter()
         backend.infer(frame)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from crack_inspect_ros.checkup.finding import Finding
 from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.inference.backend import GPU_SIZES
 from crack_inspect_ros.inference.choice import open_backend
 from crack_inspect_ros.inference.model import Model, load_model
 from crack_inspect_ros.inference.tiling import check_reference
@@ -81,7 +82,6 @@ def _tensorrt(model: Model, settings: Settings, build: bool) -> Iterator[Finding
         subject = "TensorRT"
         from crack_inspect_ros.inference.engine_build import tensorrt
         from crack_inspect_ros.inference.engine_cache import engine_path
-        from crack_inspect_ros.inference.tensorrt_backend import TensorRTBackend
 
         yield Finding("OK", subject, tensorrt()[0].__version__)
         if build:
@@ -94,7 +94,7 @@ def _tensorrt(model: Model, settings: Settings, build: bool) -> Iterator[Finding
         )
         return
     cache = Path(settings.engine_cache).expanduser()
-    if all(engine_path(model, size, gpu, cache).exists() for size in TensorRTBackend.sizes):
+    if all(engine_path(model, size, gpu, cache).exists() for size in GPU_SIZES):
         yield Finding("OK", "engine cache", f"{cache} has this model's engines")
     else:
         remedy = (

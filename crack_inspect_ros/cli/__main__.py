@@ -7,12 +7,14 @@ import sys
 
 from crack_inspect_ros.cli.arguments import parser
 from crack_inspect_ros.errors import InspectError, exit_status
+from crack_inspect_ros.machine import quieten_blas
 
-TRAINING_NEEDS = ("torch", "safetensors", "lightning", "matplotlib")
+TRAINING_NEEDS = ("torch", "safetensors", "lightning", "matplotlib", "joblib")
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
+    quieten_blas()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crack_inspect_ros").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

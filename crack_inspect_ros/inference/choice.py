@@ -30,20 +30,25 @@ def open_backend(model: Model, settings: Settings) -> Backend:
             refusals.append(f"{name} cannot run: {str(error).rstrip('.')}.")
         else:
             why = "the fastest that works" if settings.backend == "auto" else "as asked"
-            log.info(" ".join([f"Back end: {name}, {why}.", *refusals]))
+            log.info(
+                " ".join([f"Back end: {name}, {why}, in {backend.precision.upper()}.", *refusals])
+            )
             return backend
     raise InspectError(" ".join([*refusals, "Mend that, or set another inference.backend."]))
 
 
 def _open(name: str, model: Model, settings: Settings) -> Backend:
+    exact = settings.precision == "fp32"
     if name == "tensorrt":
+        if exact:
+            raise InspectError("its engines are FP16, and inference.precision is fp32")
         from crack_inspect_ros.inference.tensorrt_backend import TensorRTBackend
 
         return TensorRTBackend(model, Path(settings.engine_cache).expanduser())
     if name == "onnxruntime":
         from crack_inspect_ros.inference.onnx_backend import OnnxBackend
 
-        return OnnxBackend(model, settings.threads)
-    from crack_inspect_ros.inference.torch_backend import TorchBackend
+        return OnnxBackend.of(model, settings.threads, exact)
+    from crack_inspect_ros.inference.torch_backend import open_torch
 
-    return TorchBackend.of(model, settings.threads, needs_gpu=name != "torch")
+    return open_torch(model, settings.threads, exact, needs_gpu=name != "torch")

@@ -11,6 +11,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Size
+from crack_inspect_ros.inference.backend import LEVELS
 from crack_inspect_ros.inference.model import OUTPUT, Model
 
 
@@ -27,7 +28,7 @@ def tensorrt() -> tuple[Any, Any]:
 
 
 def half_precision(model: Model, size: Size) -> bytes:
-    """The model in FP16 at one size, still giving float32. TensorRT takes precision from it."""
+    """The model in FP16 at one size, giving levels. TensorRT takes precision from it."""
     proto = onnx.load_from_string(model.content)
     graph = proto.graph
     tensors = list(graph.initializer)
@@ -45,7 +46,12 @@ def half_precision(model: Model, size: Size) -> bytes:
         if tensor.data_type == TensorProto.FLOAT and tensor.name not in scales:
             halved = numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(numpy_helper.from_array(halved, tensor.name))
-    graph.node.append(helper.make_node("Cast", ["half"], [OUTPUT], to=TensorProto.FLOAT))
+    for name, value in (("levels", LEVELS), ("offset", 1.5)):  # the cast rounds down
+        graph.initializer.append(numpy_helper.from_array(np.array(value, np.float16), name))
+    graph.node.append(helper.make_node("Mul", ["half", "levels"], ["scaled"]))
+    graph.node.append(helper.make_node("Add", ["scaled", "offset"], ["level"]))
+    graph.node.append(helper.make_node("Cast", ["level"], [OUTPUT], to=TensorProto.UINT8))
+    graph.output[0].type.tensor_type.elem_type = TensorProto.UINT8
     del graph.value_info[:]
     for value in (*graph.input, *graph.output):
         dimensions = value.type.tensor_type.shape.dim

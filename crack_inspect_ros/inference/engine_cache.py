@@ -24,7 +24,7 @@ class Runnable(Protocol):
 
 def engine_path(model: Model, size: Size, gpu: str, cache: Path) -> Path:
     trt, _ = tensorrt()
-    key = hashlib.sha256(model.content + f"{trt.__name__} {trt.__version__} {gpu}".encode())
+    key = hashlib.sha256(model.content + f"{trt.__name__} {trt.__version__} {gpu} levels".encode())
     return cache / f"{key.hexdigest()[:20]}-{size[0]}x{size[1]}.engine"
 
 

@@ -42,12 +42,12 @@ class Engine:
             self._engine.create_execution_context() if self._engine is not None else None
         )
         if self._context is None:
-            raise InspectError("TensorRT cannot load the engine")
+            raise InspectError("TensorRT cannot load the engine; its own message says why")
         with ExitStack() as self._held:
             self._stream = _checked(cuda.cudaStreamCreate())
             self._held.callback(cuda.cudaStreamDestroy, self._stream)
-            self._input, self._input_on_gpu = self._buffers(INPUT, np.uint8)
-            self._output, self._output_on_gpu = self._buffers(OUTPUT, np.float32)
+            self._input, self._input_on_gpu = self._buffers(INPUT)
+            self._output, self._output_on_gpu = self._buffers(OUTPUT)
             self._enqueue()  # TensorRT sets itself up on its first run, which cannot be captured
             _checked(cuda.cudaStreamSynchronize(self._stream))
             self._graph = self._capture()
@@ -60,23 +60,23 @@ class Engine:
         else:
             _checked(cuda.cudaGraphLaunch(self._graph, self._stream))
         _checked(cuda.cudaStreamSynchronize(self._stream))
-        probability: Array = self._output[0]
-        return probability
+        levels: Array = self._output[0]
+        return levels
 
     def close(self) -> None:
         self._held.close()
         del self._context, self._engine, self._runtime
 
-    def _buffers(self, name: str, dtype: type) -> tuple[Array, int]:
+    def _buffers(self, name: str) -> tuple[Array, int]:
         shape = tuple(self._engine.get_tensor_shape(name))
-        byte_count = int(np.prod(shape)) * np.dtype(dtype).itemsize
+        byte_count = int(np.prod(shape))
         pinned = _checked(cuda.cudaMallocHost(byte_count))
         self._held.callback(cuda.cudaFreeHost, pinned)
         on_gpu = _checked(cuda.cudaMalloc(byte_count))
         self._held.callback(cuda.cudaFree, on_gpu)
         self._context.set_tensor_address(name, int(on_gpu))
         memory = (ctypes.c_uint8 * byte_count).from_address(int(pinned))
-        return np.ctypeslib.as_array(memory).view(dtype).reshape(shape), int(on_gpu)
+        return np.ctypeslib.as_array(memory).reshape(shape), int(on_gpu)
 
     def _enqueue(self) -> None:
         source, result, kinds = self._input, self._output, cuda.cudaMemcpyKind

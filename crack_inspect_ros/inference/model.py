@@ -43,9 +43,18 @@ class Model:
     def weights_path(self) -> Path:
         return self.path.with_suffix(".safetensors")
 
+    @property
+    def int8_path(self) -> Path:
+        """A twin for CPUs, whose metadata has this model's `sha256`."""
+        return self.path.with_suffix(".int8.onnx")
+
+    @property
+    def sha256(self) -> str:
+        return hashlib.sha256(self.content).hexdigest()
+
     def summary(self) -> dict[str, Any]:
         facts = {key: self.facts[key] for key in ("fusion", "threshold", "origin")}
-        return {"name": self.path.name, "sha256": hashlib.sha256(self.content).hexdigest(), **facts}
+        return {"name": self.path.name, "sha256": self.sha256, **facts}
 
     def reference(self) -> tuple[Array, Array]:
         """A small fused image, and the probabilities that torch gave it at export."""
@@ -77,6 +86,10 @@ def load_model(name: str | Path = "") -> Model:
         raise InspectError(f"The model {path} is cut short or is not ONNX. {remedy}") from error
     if METADATA_KEY not in metadata:
         raise InspectError(f"The model {path} does not say what input it needs. {remedy}")
+    if not metadata[METADATA_KEY].startswith("{"):
+        raise InspectError(
+            f"{path} is a model's INT8 twin. Name the model itself, which lies beside it."
+        )
     facts = json.loads(metadata[METADATA_KEY])
     if facts["format"] > MODEL_FORMAT or facts["fusion"] not in FUSIONS:
         raise InspectError(f"The model {path} is from a newer release. Upgrade crack_inspect_ros.")

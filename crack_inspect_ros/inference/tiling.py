@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable
 from itertools import product
 
+import cv2
 import numpy as np
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Array, Size, size_of
 from crack_inspect_ros.fusion.channels import NEUTRAL
-from crack_inspect_ros.inference.backend import Backend
+from crack_inspect_ros.inference.backend import LEVELS, Backend
 from crack_inspect_ros.inference.model import STRIDE, Model
 
 MARGIN_PX = 64
@@ -18,18 +19,18 @@ LONGEST_SIDE_PX = 1280
 """For back ends that take any size. It bounds their memory."""
 
 
-def crack_mask(probability: Array, threshold: float) -> Array:
+def crack_mask(levels: Array, threshold: float) -> Array:
     """0 or 255."""
-    return (probability > threshold).view(np.uint8) * np.uint8(255)
+    return cv2.threshold(levels, round(LEVELS * threshold) + 1, 255, cv2.THRESH_BINARY)[1]
 
 
 def probabilities(backend: Backend, fused: Array) -> Array:
-    """H×W float32, of an H×W×C fused image. Use it before the back end runs again."""
+    """H×W, as levels, of an H×W×C fused image. Use it before the back end runs again."""
     width, height = size = size_of(fused)
     tile = _tile_size(size, backend.sizes)
     if width <= tile[0] and height <= tile[1]:
         return backend.infer(padded(fused, tile))[:height, :width]
-    whole = np.empty((height, width), np.float32)
+    whole = np.empty((height, width), np.uint8)
     for (y, top, bottom), (x, left, right) in product(
         _spans(height, tile[1]), _spans(width, tile[0])
     ):
@@ -73,8 +74,9 @@ def _spans(side: int, tile: int) -> list[tuple[int, int, int]]:
 def check_reference(model: Model, size: Size, infer: Callable[[Array], Array]) -> None:
     """Raise unless `infer` reproduces the output stored in the model."""
     fused, expected = model.reference()
-    found = infer(padded(fused, size))[: fused.shape[0], : fused.shape[1]]
+    levels = infer(padded(fused, size))[: fused.shape[0], : fused.shape[1]]
+    found = (levels - 1.0) / LEVELS
     # Relative to the cracks, not to the frame: an all-zero output is right on most pixels.
     error = float(np.abs(found - expected).sum() / (expected.sum() + 0.002 * expected.size))
     if not error < 0.15:
-        raise InspectError(f"the engine's output is {error:.0%} off the model's stored reference")
+        raise InspectError(f"its output is {error:.0%} off the model's stored reference")

@@ -7,6 +7,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cv2
 import numpy as np
 import onnx
 import onnxruntime
@@ -14,6 +15,7 @@ import torch
 from torch import Tensor, nn
 
 from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.folding import Folded
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import FUSIONS, Fusion
 from crack_inspect_ros.fusion.warp import Warp
@@ -22,14 +24,20 @@ from crack_inspect_ros.inference.model import (
     METADATA_KEY,
     MODEL_FORMAT,
     OUTPUT,
+    Model,
+    load_model,
     pack_reference,
 )
-from crack_inspect_ros.inference.tiling import padded
-from crack_inspect_ros.lfdt_net import load_weights
+from crack_inspect_ros.inference.onnx_backend import OnnxBackend
+from crack_inspect_ros.inference.tiling import crack_mask, padded
+from crack_inspect_ros.learning.quantise import quantised
+from crack_inspect_ros.learning.samples import FIRST_TRAINING_SEED, simulated_set
+from crack_inspect_ros.lfdt_net import LFDTNet, load_weights
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.scenario import Scenario
 
 REFERENCE_PX = 128
+LEAST_AGREEMENT = 0.93
 
 
 class Probability(nn.Module):
@@ -41,14 +49,17 @@ class Probability(nn.Module):
         return torch.sigmoid(self.network(fused)).squeeze(1)
 
 
-def export(weights: Path, out: Path) -> None:
-    """Write `out`, and a copy of the weights beside it for torch and for further training."""
-    beside = out.with_suffix(".safetensors")
+def export(weights: Path, out: Path, int8: bool = True) -> float:
+    """Write `out`, the weights for torch and further training, and an INT8 twin if it agrees.
+
+    It gives how far it does, as the crack IoU of the two's masks.
+    """
+    beside, twin = out.with_suffix(".safetensors"), out.with_suffix(".int8.onnx")
     if out.suffix != ".onnx":
         raise InspectError(f"The model's name must end in .onnx, unlike {out}.")
     network, facts = load_weights(weights)
     in_place = beside.resolve() == weights.resolve()
-    for path in [out] if in_place else [out, beside]:
+    for path in [out, twin] if in_place else [out, twin, beside]:
         if path.exists():
             raise InspectError(f"{path} exists. Choose another name, or remove it.")
 
@@ -65,6 +76,27 @@ def export(weights: Path, out: Path) -> None:
     onnx.save(proto, out)
     if not in_place:
         shutil.copyfile(weights, beside)
+    return write_twin(network, load_model(out)) if int8 else 0
+
+
+def write_twin(network: LFDTNet, model: Model) -> float:
+    samples = simulated_set(24, 3 * FIRST_TRAINING_SEED).samples
+    # Every third frame goes without thermal, as when that camera is left out.
+    frames = [
+        model.fusion.fuse(each.visible, each.thermal if index % 3 else None, each.warp)
+        for index, each in enumerate(samples)
+    ]
+    halves = [frame[128:384] for frame in frames[::2]]
+    proto = quantised(to_onnx(Folded(network), torch.from_numpy(halves[0][None])), halves)
+    onnx.helper.set_model_props(proto, {METADATA_KEY: model.sha256})
+    backends = OnnxBackend(content := proto.SerializeToString()), OnnxBackend(model.content)
+    both = either = 0
+    for frame in frames[1::2]:
+        twin, own = (crack_mask(each.infer(frame), model.threshold) for each in backends)
+        both, either = both + cv2.countNonZero(twin & own), either + cv2.countNonZero(twin | own)
+    if (agreement := both / max(either, 1)) >= LEAST_AGREEMENT:
+        model.int8_path.write_bytes(content)
+    return agreement
 
 
 def _reference_patch(fusion: Fusion) -> Array:

@@ -1,11 +1,11 @@
 """What Lightning does with any network from fused images to logits: each step, and each round."""
 
 import math
-import os
 from collections.abc import Callable
 from copy import deepcopy
 from typing import Any
 
+import cv2
 import numpy as np
 import torch
 from lightning import LightningModule
@@ -20,9 +20,14 @@ from crack_inspect_ros.learning.optimiser import ConvMuon
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.samples import SampleSet
 from crack_inspect_ros.learning.validate import Record, kept, validate
+from crack_inspect_ros.machine import cores
 
 ROUND_STEPS = 250
 """A round is Lightning's epoch, and ends in a checkpoint."""
+
+
+def _one_thread(_: int) -> None:
+    cv2.setNumThreads(0)
 
 
 class Lesson(LightningModule):
@@ -57,12 +62,14 @@ class Lesson(LightningModule):
         return kind(self.network.parameters(), weight_decay=self.recipe.weight_decay)
 
     def train_dataloader(self) -> DataLoader[Any]:
-        cores = (os.cpu_count() or 1) // self.trainer.world_size
+        on_gpu = self.device.type == "cuda"
         return DataLoader(
             Batches(self.training_sets, self.recipe, self.global_rank),
             batch_size=None,
             sampler=self.rounds[min(self.current_epoch, len(self.rounds) - 1)].tolist(),
-            num_workers=min(cores - 1, 12) if self.device.type == "cuda" else 0,
+            num_workers=max(min(cores() // self.trainer.world_size - 1, 14), 0) * on_gpu,
+            pin_memory=on_gpu,
+            worker_init_fn=_one_thread,
         )
 
     def on_train_start(self) -> None:

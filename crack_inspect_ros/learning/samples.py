@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from joblib import Parallel, delayed
 
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.frames.labels import Label
 from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.learning.metrics import distance_to
+from crack_inspect_ros.machine import cores
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.noise import log_uniform
 from crack_inspect_ros.simulation.scenario import SURFACES, Scenario
@@ -51,24 +53,30 @@ def simulated_set(
     surfaces: Sequence[str] = (*SURFACES, "concrete"),
 ) -> SampleSet:
     """Three frames from each of count/3 walls, from daylight to almost no light."""
-    samples = []
-    for seed in range(first_seed, first_seed + (count + 2) // 3):
-        rng = np.random.default_rng(seed)
-        thermal_width = int(rng.choice([120, 160, 240, 320, 320, 480]))
-        scenario = Scenario(
-            seed=seed,
-            surface=surfaces[seed % len(surfaces)],
-            thermal_size=(thermal_width, thermal_width * 4 // 5),
-            grey_level=min(log_uniform(rng, 3, 500), rng.uniform(100, 160)),
-            thermal_zoom=rng.uniform(0.8, 1.3),
-        )
-        flight = Flight(scenario)
-        for time_s in rng.uniform(0, 18) + np.array([0, 4, 9]):
-            truth = flight.rgb_from_thermal(time_s, time_s)
-            pair = Pair(flight.rgb(time_s), flight.thermal(time_s), rgb_from_thermal=truth)
-            mask = flight.mask(time_s) > 0
-            samples.append(sample_of(pair, Label(mask, np.zeros_like(mask))))
-    return SampleSet(SIMULATED, samples[:count])
+    seeds = range(first_seed, first_seed + (count + 2) // 3)
+    walls = Parallel(cores() if count > 60 else 1)(
+        delayed(_simulated)(seed, surfaces[seed % len(surfaces)]) for seed in seeds
+    )
+    return SampleSet(SIMULATED, [sample for wall in walls for sample in wall][:count])
+
+
+def _simulated(seed: int, surface: str) -> list[Sample]:
+    rng, samples = np.random.default_rng(seed), []
+    thermal_width = int(rng.choice([120, 160, 240, 320, 320, 480]))
+    scenario = Scenario(
+        seed=seed,
+        surface=surface,
+        thermal_size=(thermal_width, thermal_width * 4 // 5),
+        grey_level=min(log_uniform(rng, 3, 500), rng.uniform(100, 160)),
+        thermal_zoom=rng.uniform(0.8, 1.3),
+    )
+    flight = Flight(scenario)
+    for time_s in rng.uniform(0, 18) + np.array([0, 4, 9]):
+        truth = flight.rgb_from_thermal(time_s, time_s)
+        pair = Pair(flight.rgb(time_s), flight.thermal(time_s), rgb_from_thermal=truth)
+        mask = flight.mask(time_s) > 0
+        samples.append(sample_of(pair, Label(mask, np.zeros_like(mask))))
+    return samples
 
 
 def sample_of(pair: Pair, label: Label, coarse: bool = False) -> Sample:

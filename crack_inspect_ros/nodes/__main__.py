@@ -3,10 +3,12 @@
 import sys
 from threading import Event
 
+from crack_inspect_ros.machine import quieten_blas
 from crack_inspect_ros.nodes.process import run_process
 
 
 def _graph(stopping: Event) -> None:
+    quieten_blas()
     from crack_inspect_ros.nodes.graph import run_graph  # slow, so only once signals are handled
 
     run_graph(stopping)

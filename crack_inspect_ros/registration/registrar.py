@@ -1,7 +1,7 @@
 """Pairs in, homographies out, by the method that the settings name."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, resizing
@@ -32,11 +32,11 @@ class Registrar:
         self._sequence, self._background = sequence, background
         self._warned = False
 
-    def run(self, source: Source) -> Iterator[tuple[Pair, Registration | None]]:
-        """Every pair of a source, which pairs its frames by the lag as that is learnt."""
+    def run(self, source: Iterable[Pair]) -> Iterator[tuple[Pair, Registration | None]]:
+        """Every pair. A `Source` pairs its frames by the lag as that is learnt."""
         for pair in source:
             registration = self.register(pair)
-            if registration:
+            if registration and isinstance(source, Source):
                 source.pairer.lag_ms = registration.lag_ms
             yield pair, registration
 

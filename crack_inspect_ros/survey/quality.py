@@ -10,7 +10,7 @@ from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.geometry import Array
 
 _SLOPES = [np.diff(cv2.getGaussianKernel(2 * round(3 * px) + 3, px).T) for px in (1, 2.5)]
-_BLUR_PX_BY_RATIO = (1.0, 1.13, 1.38, 1.6, 1.77, 2.1), (6.0, 4.0, 2.1, 1.3, 0.95, 0.65)
+_BLUR_PX_BY_RATIO = (1.0, 1.1, 1.33, 1.52, 1.67, 2.0), (6.0, 4.0, 2.1, 1.3, 0.95, 0.65)
 """From simulated frames of known blur."""
 _STRIPS = 30
 NOISIEST, SOFTEST_PX = 0.8, 4.0
@@ -21,7 +21,7 @@ class Quality:
     noise: float
     """Of one pixel, as a share of its light, in the dimmer parts of the frame."""
     blur_px: float
-    """The standard deviation of its sharpest edges, or of a streak of motion."""
+    """The standard deviation of its sharpest edges, in the direction that is worse."""
 
     @property
     def fault(self) -> str | None:
@@ -51,10 +51,9 @@ def quality_of(frame: Frame, gamma: float) -> Quality:
     # The corners are often so dark that their noise would pass for sharp edges.
     middles = (each[:, 3:-3, each.shape[2] // 6 : -each.shape[2] // 6] for each in (across, down))
     blurs_px, grains = zip(*map(_sharpness, middles), strict=True)
-    # An edge looks soft to a strip that crosses it at a slant, so the sharper direction is right.
-    # But a streak of motion blurs in one direction, and wipes out the grain there.
+    # A long streak of motion has sharp ends, but it wipes out the grain in its direction.
     uneven = max(grains) / (min(grains) + 1e-20)
-    blur_px = max(min(blurs_px), 0.8 * uneven if uneven > 1.7 else 0)
+    blur_px = max(*blurs_px, 0.42 * uneven**2)
     return Quality(gamma * _noise(across, frame), min(blur_px, _BLUR_PX_BY_RATIO[1][0]))
 
 
@@ -86,9 +85,12 @@ def _sharpness(strips: Array) -> tuple[float, float]:
     """
     rows, noise = strips.mean(0), _finest(strips).mean() / 3**0.5
     slopes = [cv2.filter2D(rows, -1, kernel) for kernel in _SLOPES]
+    # An edge would look soft to a strip that crosses it at a slant.
+    sideways = np.abs(cv2.blur(strips[2] - strips[0], (9, 1))) / 2 - noise
+    square = sideways < 1.2 * cv2.dilate(np.abs(slopes[1]), np.ones((1, 5)))
     steepest = []
     for slope, kernel in zip(slopes, _SLOPES, strict=True):
-        top = np.partition(np.abs(slope), at := int(0.985 * slope.size), None)[at:].mean()
+        top = np.partition(np.abs(slope) * square, at := int(0.985 * slope.size), None)[at:].mean()
         by_noise = 2.7 * noise * np.linalg.norm(kernel)
         steepest.append(max(top**2 - by_noise**2, 0) ** 0.5)
     has_edges = steepest[1] > 0.7 * by_noise  # a capped lens has none

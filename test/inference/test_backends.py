@@ -2,6 +2,7 @@ import logging
 import subprocess
 import sys
 from contextlib import closing
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,7 +11,9 @@ import pytest
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.fusion.warp import Warp
 from crack_inspect_ros.inference import choice
+from crack_inspect_ros.inference.backend import as_levels
 from crack_inspect_ros.inference.choice import open_backend
+from crack_inspect_ros.inference.engine_build import tensorrt
 from crack_inspect_ros.inference.model import SHIPPED, load_model
 from crack_inspect_ros.inference.segmenter import Segmenter
 from crack_inspect_ros.inference.tiling import check_reference, crack_mask, probabilities
@@ -24,11 +27,12 @@ def segment(backend, fused, threshold):
     return crack_mask(probabilities(backend, fused), threshold)
 
 
-def no_gpu():
+def no_tensorrt():
     try:
         from crack_inspect_ros.inference.engine_run import gpu_name
 
         gpu_name()
+        tensorrt()
     except (ImportError, InspectError) as error:
         return str(error)
 
@@ -39,11 +43,17 @@ def fused(flight):
     return MODEL.fusion.fuse(flight.rgb(1).grey, flight.thermal(1).grey, warp)
 
 
-@pytest.fixture(scope="module", params=["onnxruntime", "torch", "tensorrt"])
+@pytest.fixture(
+    scope="module",
+    params=["onnxruntime fastest", "onnxruntime fp32", "torch fastest", "tensorrt fastest"],
+)
 def backend(request, tmp_path_factory):
-    if request.param == "tensorrt" and no_gpu():
-        pytest.skip(no_gpu())
-    settings = Settings(backend=request.param, engine_cache=str(tmp_path_factory.mktemp("engines")))
+    name, precision = request.param.split()
+    if name == "tensorrt" and no_tensorrt():
+        pytest.skip(no_tensorrt())
+    settings = Settings(
+        backend=name, precision=precision, engine_cache=str(tmp_path_factory.mktemp("engines"))
+    )
     with closing(open_backend(MODEL, settings)) as opened:
         yield opened
 
@@ -56,9 +66,32 @@ def test_each_reproduces_the_stored_reference(backend, size):
 
 
 def test_all_agree(backend, fused):
-    expected = open_backend(MODEL, Settings(backend="onnxruntime")).infer(fused)
-    exact = backend.name == "onnxruntime" or no_gpu()
-    assert np.abs(backend.infer(fused) - expected).max() < (1e-3 if exact else 0.1)
+    expected = open_backend(MODEL, Settings(backend="onnxruntime", precision="fp32")).infer(fused)
+    found = backend.infer(fused)
+    assert (
+        np.abs(found - expected.astype(int)).max()
+        <= {"fp32": 1, "fp16": 25, "int8": 100}[backend.precision]
+    )
+    assert (
+        count(*(crack_mask(each, MODEL.threshold) > 0 for each in (found, expected))).crack_iou
+        > 0.97
+    )
+
+
+def test_an_int8_twin_is_used_only_with_its_own_model(tmp_path):
+    def precision():
+        return open_backend(
+            load_model(tmp_path / "m.onnx"), Settings(backend="onnxruntime")
+        ).precision
+
+    (tmp_path / "m.onnx").write_bytes(MODEL.content)
+    assert precision() == "fp32"
+    own, other = (load_model(name).int8_path.read_bytes() for name in ("default", "simulated"))
+    for content, expected in ((other, "fp32"), (own[:9999], "fp32"), (own, "int8")):
+        (tmp_path / "m.int8.onnx").write_bytes(content)
+        assert precision() == expected
+    with pytest.raises(InspectError, match="Name the model itself"):
+        load_model(tmp_path / "m.int8.onnx")
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (33, 97), (512, 640), (700, 1500)])
@@ -72,8 +105,8 @@ def test_a_mask_has_the_frames_size(backend, fused, shape):
 @pytest.mark.parametrize("shape", [(513, 641), (300, 2900), (1281, 1280)])
 def test_tiles_are_put_back_exactly(sizes, shape):
     image = np.random.default_rng(0).integers(0, 256, (*shape, 2), np.uint8)
-    backend = SimpleNamespace(sizes=sizes, infer=lambda tile: tile[..., 0].astype(np.float32))
-    assert np.array_equal(segment(backend, image, 127.5) > 0, image[..., 0] > 127)
+    backend = SimpleNamespace(sizes=sizes, infer=lambda tile: tile[..., 0])
+    assert np.array_equal(segment(backend, image, 0.5) > 0, image[..., 0] > 128)
 
 
 def test_the_smallest_engines_tiles_find_the_same_cracks(fused):
@@ -96,7 +129,7 @@ def test_a_720p_frame_runs_whole_rather_than_in_small_tiles():
     assert shapes == [(1088, 1920, 2)]
 
 
-@pytest.mark.skipif(not no_gpu(), reason="TensorRT works here")
+@pytest.mark.skipif(Path("/dev/nvidiactl").exists(), reason="there is a GPU")
 def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog, monkeypatch):
     # Importing launch stops loggers from propagating to pytest's handler.
     monkeypatch.setattr(choice.log, "handlers", [caplog.handler])
@@ -104,7 +137,9 @@ def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog, monkeypatch
         open_backend(MODEL, Settings(backend="tensorrt"))
     with caplog.at_level(logging.INFO, "crack_inspect_ros"):
         assert open_backend(MODEL, Settings()).name == "onnxruntime"
-    assert "Back end: onnxruntime, the fastest that works. tensorrt cannot run" in caplog.text
+    assert (
+        "Back end: onnxruntime, the fastest that works, in INT8. tensorrt cannot run" in caplog.text
+    )
 
 
 @pytest.mark.parametrize(
@@ -134,11 +169,13 @@ def test_the_shipped_files_are_small():
     assert max(path.stat().st_size for path in SHIPPED["default"].parent.iterdir()) <= 5_000_000
 
 
-@pytest.mark.parametrize("fault", [lambda _: 1 / 0, lambda image: np.full(image.shape[:2], np.nan)])
+@pytest.mark.parametrize(
+    "fault", [lambda _: 1 / 0, lambda image: as_levels(np.full(image.shape[:2], np.nan))]
+)
 def test_a_back_end_that_fails_is_restarted_and_one_that_keeps_failing_is_named(
     fused, fault, monkeypatch
 ):
-    segmenter = Segmenter(MODEL, Settings(backend="onnxruntime"))
+    segmenter = Segmenter(MODEL, Settings(backend="onnxruntime", precision="fp32"))
     expected = segmenter.mask(fused)
     segmenter.backend.infer = fault
     assert np.array_equal(segmenter.mask(fused), expected)

@@ -1,5 +1,6 @@
 """What can be shown without a GPU: real engines build, and the cache does its job."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -17,7 +18,7 @@ from crack_inspect_ros.inference.tiling import padded
 MODEL, SIZE = load_model(), (640, 512)
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture
 def _needs_tensorrt():
     try:
         tensorrt()
@@ -25,6 +26,7 @@ def _needs_tensorrt():
         pytest.skip(str(error))
 
 
+@pytest.mark.usefixtures("_needs_tensorrt")
 @pytest.mark.parametrize("size", [SIZE, (1920, 1088)])
 def test_the_shipped_model_builds_a_real_engine(size):
     # It holds at least the weights, at two bytes each.
@@ -32,20 +34,20 @@ def test_the_shipped_model_builds_a_real_engine(size):
 
 
 def test_the_half_precision_graph_gives_the_reference():
-    halved = replace(MODEL, content=half_precision(MODEL, SIZE))
-    assert len(halved.content) < 0.55 * len(MODEL.content)
+    halved = half_precision(MODEL, SIZE)
+    assert len(halved) < 0.55 * len(MODEL.content)
     check_reference(MODEL, SIZE, OnnxBackend(halved, 1).infer)
 
 
 @pytest.fixture
-def open_engine(monkeypatch, tmp_path):
+def open_engine(monkeypatch, tmp_path, _needs_tensorrt):
     """Stands in for the GPU: a plan is right, wrong or unloadable as its bytes say."""
-    right = padded(MODEL.reference()[1][..., None] * 255, SIZE)[..., 0] / 255
+    right = padded(MODEL.reference()[1][..., None] * 254 + 1, SIZE)[..., 0]
 
     def load(plan):
         if plan not in (b"right", b"wrong"):
             raise InspectError("cannot load")
-        output = right if plan == b"right" else np.full_like(right, np.nan)
+        output = right if plan == b"right" else np.zeros_like(right)
         return SimpleNamespace(infer=lambda _: output, close=lambda: None)
 
     def count_builds(gpu="A", plan=b"right", cache=tmp_path, model=MODEL):
@@ -132,14 +134,13 @@ class PretendCuda:
             work()
 
 
+@pytest.mark.usefixtures("_needs_tensorrt")
 def test_the_captured_graph_copies_in_runs_and_copies_out(monkeypatch):
     engine_run = pytest.importorskip("crack_inspect_ros.inference.engine_run")
     cuda, addresses = PretendCuda(engine_run.cuda), {}
 
     def execute():
-        cuda.memory[addresses["probability"]].view(np.float32)[:] = cuda.memory[addresses["fused"]][
-            ::2
-        ]
+        cuda.memory[addresses["probability"]][:] = cuda.memory[addresses["fused"]][::2]
 
     context = SimpleNamespace(
         set_tensor_address=addresses.__setitem__, execute_async_v3=lambda _: cuda.later(execute)
@@ -155,3 +156,29 @@ def test_the_captured_graph_copies_in_runs_and_copies_out(monkeypatch):
     assert engine.infer(np.arange(12).reshape(2, 3, 2)).tolist() == [[0, 2, 4], [6, 8, 10]]
     engine.close()
     assert not cuda.memory
+
+
+def test_on_a_gpu_the_buffers_and_the_graph_work_around_a_stand_in_engine(monkeypatch):
+    engine_run = pytest.importorskip("crack_inspect_ros.inference.engine_run")
+    try:
+        engine_run.gpu_name()
+    except InspectError as error:
+        pytest.skip(str(error))
+    cuda, addresses, shape = engine_run.cuda, {}, (1, 512, 640)
+
+    def execute(stream):
+        ends, kind = (addresses["probability"], addresses["fused"]), cuda.cudaMemcpyKind
+        return not cuda.cudaMemcpyAsync(*ends, 512 * 640, kind.cudaMemcpyDeviceToDevice, stream)[0]
+
+    context = SimpleNamespace(set_tensor_address=addresses.__setitem__, execute_async_v3=execute)
+    plan = SimpleNamespace(
+        create_execution_context=lambda: context, get_tensor_shape=lambda _: shape
+    )
+    trt = SimpleNamespace(Runtime=lambda _: SimpleNamespace(deserialize_cuda_engine=lambda _: plan))
+    monkeypatch.setattr(engine_run, "tensorrt", lambda: (trt, None))
+    engine = engine_run.Engine(b"")
+    assert engine._graph is not None
+    with ThreadPoolExecutor(1) as other_thread:
+        for image in np.random.default_rng(0).integers(0, 256, (3, *shape[1:]), np.uint8):
+            assert np.array_equal(other_thread.submit(engine.infer, image).result(), image)
+    engine.close()

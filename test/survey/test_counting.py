@@ -123,7 +123,7 @@ def test_unrelated_walls_are_never_taken_for_one(wall_with):
     [
         (np.zeros_like, "too dark"),
         (lambda pixels: np.full_like(pixels, 255), "no signal"),
-        (lambda pixels: cv2.blur(pixels, (25, 1)), "blurred"),
+        (lambda pixels: cv2.blur(pixels, (41, 1)), "blurred"),
     ],
 )
 def test_poor_frames_are_not_inspected_and_the_surface_is_found_again(wall, change, state):

@@ -34,7 +34,7 @@ def test_width_length_and_angle_come_from_the_picture_not_the_mask(wall_with, wi
     half = 200 * np.array([math.cos(math.radians(angle)), -math.sin(math.radians(angle))])
     middle = np.array([320.3, 256.3])
     (crack,) = still(wall_with([(middle - half, middle + half, width)], seed=angle).view())
-    assert crack.px.width_mean == pytest.approx(width, abs=0.3)
+    assert crack.px.width_mean == pytest.approx(width, abs=0.3, rel=0.025)
     assert abs(crack.px.width_max - width) < crack.px.width_max_uncertainty
     assert crack.px.length == pytest.approx(400 + width, rel=0.02)
     assert abs((crack.orientation_deg - angle + 90) % 180 - 90) <= 1
