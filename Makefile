@@ -13,7 +13,7 @@ test: setup .venv/test.installed
 	$(ENV) ruff check . && ruff format --check . && mypy && lint-imports && pytest $(ARGS)
 
 # DATA is a folder of real sets, laid out as docs/benchmarks.md says. Without it, their rows are left out.
-bench: setup .venv/bench.installed
+bench: setup .venv/test.installed .venv/bench.installed $(if $(ARGS),,.venv/paper/installed)
 	$(ENV) python -m bench $(if $(DATA),--data "$(DATA)") $(ARGS)
 
 # The paper's tables. The baselines need a torchvision that fits their torch, hence their own venv.

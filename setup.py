@@ -24,6 +24,7 @@ setup(
         "onnxruntime>=1.18",
         "opencv-python-headless>=4.5",
         "pillow>=9",
+        "protobuf>=4.21",
         "rosbags>=0.11",
         "ruamel.yaml>=0.17",
         "scikit-image>=0.18",

@@ -1,12 +1,17 @@
 """The shipped models' scores, through `crack-inspect evaluate` with its defaults."""
 
+import io
+import json
+from contextlib import redirect_stdout
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import cv2
 import numpy as np
 
+from bench.table import table
 from crack_inspect_ros.cli.__main__ import main as command
 from crack_inspect_ros.frames.files import write_image
 from crack_inspect_ros.frames.frame import Frame
@@ -19,20 +24,67 @@ from crack_inspect_ros.simulation.recording import write_folder
 from crack_inspect_ros.simulation.scenario import Scenario
 
 SEED = 9200
+SCORES = {
+    "miou": "mIoU",
+    "crack_iou": "crack IoU",
+    "centreline_f1": "centreline F1",
+    "mpa": "mPA",
+    "f1": "F1",
+}
 TILE_PX, CLEAR_PX, DARK_LEVEL = 192, 16, 10
 
 
 def main(data: Path | None) -> None:
     with TemporaryDirectory() as scratch:
-        sources = [_flights(Path(scratch), surface) for surface in ("concrete", "masonry")]
+        sets = {
+            f"simulated {each}": [_flights(Path(scratch), each)] for each in ("concrete", "masonry")
+        }
         if data:
-            sources += [data / name / "test" for name in ("deepcrack", "lcsd", "walls", "rgbt")]
-            sources += _sound(data, Path(scratch))
-        for model in SHIPPED_MODELS:
-            print(f"\n### Accuracy of the {model} model\n", flush=True)
-            command(["evaluate", *map(str, sources), "--model", model])
-            if data:
-                command(["evaluate", str(data / "rgbt/test"), "--only", "dark_*", "--model", model])
+            real = {name: [data / name / "test"] for name in ("deepcrack", "lcsd", "walls", "rgbt")}
+            sets = real | {"rgbt, unlit": [*real["rgbt"], "--only=dark_*"]} | sets
+        table(
+            "Accuracy",
+            ("set", "frames", *SCORES.values(), "breaks a crack", "in FP32", "`simulated`"),
+            (_row(name, words) for name, words in sets.items()),
+        )
+        if data:
+            table(
+                "Sound squares",
+                ("", "model", "inspected", "with a mark", "pixels marked"),
+                (
+                    (
+                        folder.name,
+                        f"`{model}`",
+                        found["sound_frames"],
+                        found["sound_frames_marked"],
+                        f"{found['sound_share_marked']:.2%}",
+                    )
+                    for folder, model in product(_sound(data, Path(scratch)), SHIPPED_MODELS)
+                    for found in [_scores(folder, f"--model={model}")]
+                ),
+            )
+
+
+def _row(name: str, words: list[object]) -> tuple[object, ...]:
+    suited = "centreline_f1" if name.startswith(("walls", "rgbt")) else "miou"
+    ours, *others = (
+        _scores(*words, *more)
+        for more in ([], ["--set=inference.precision=fp32"], ["--model=simulated"])
+    )
+    cells = (f"**{ours[key]:.3f}**" if key == suited else f"{ours[key]:.3f}" for key in SCORES)
+    return (
+        name,
+        ours["frames"],
+        *cells,
+        ours["breaks_per_crack"],
+        *(f"{each[suited]:.3f}" for each in others),
+    )
+
+
+def _scores(*words: object) -> dict[str, Any]:
+    with TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
+        assert command(["evaluate", *map(str, words), "--out", out]) == 0
+        return json.loads(Path(out, "scores.json").read_bytes())["sources"][0]
 
 
 def _flights(scratch: Path, surface: str) -> Path:

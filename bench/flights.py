@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame, Pair
@@ -24,14 +25,14 @@ RGB_HZ, THERMAL_EVERY = 15, 2
 def replayed(size: Size, frames: int) -> Callable[[int], Iterator[Pair]]:
     """So many simulated frames, to be played to and fro for any length.
 
-    Thermal comes at half the rate, and half the width up to 640 px.
+    Thermal comes at half the rate, and half the width up to 640 px. RGB over 1920 px is enlarged.
     """
-    thermal_width = min(size[0] // 2, 640)
-    thermal_size = thermal_width, thermal_width * size[1] // size[0]
-    flight = Flight(Scenario(seed=SEED, rgb_size=size, thermal_size=thermal_size))
+    made = min(size[0], 1920), size[1] * min(size[0], 1920) // size[0]
+    thermal_size = (width := min(size[0] // 2, 640)), width * size[1] // size[0]
+    flight = Flight(Scenario(seed=SEED, rgb_size=made, thermal_size=thermal_size))
     times_s = np.arange(frames) / RGB_HZ
     with ThreadPoolExecutor(min(cores(), 8)) as pool:
-        rgb = list(pool.map(lambda at: flight.rgb(at).pixels, times_s))
+        rgb = list(pool.map(lambda at: cv2.resize(flight.rgb(at).pixels, size), times_s))
         thermal = list(pool.map(lambda at: flight.thermal(at).pixels, times_s))
     order = [*range(frames), *range(frames - 2, 0, -1)]
 

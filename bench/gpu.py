@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,15 +10,15 @@ import numpy as np
 import torch
 
 from bench.flights import SEED, median_ms, pairs_per_s, replayed
-from bench.table import table
+from bench.networks import paper_size
+from bench.table import record, table
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.inference.backend import Backend
 from crack_inspect_ros.inference.model import Model, load_model
 from crack_inspect_ros.inference.torch_backend import CudaBackend, TorchBackend
 from crack_inspect_ros.learning.export import export
-from crack_inspect_ros.learning.recipe import PRESETS
-from crack_inspect_ros.learning.train import build_network
 from crack_inspect_ros.lfdt_net import load_weights, save_weights
+from crack_inspect_ros.machine import cores
 from crack_inspect_ros.settings import Settings
 
 SIZE = (960, 544)
@@ -31,7 +30,9 @@ def main() -> bool:
     if not torch.cuda.is_available():
         print("\nNo GPU figures: torch sees no GPU.")
         return False
-    print(f"\n{torch.cuda.get_device_name()}, torch {torch.__version__}.")
+    hardware = f"{torch.cuda.get_device_name()}, {cores()} cores; torch {torch.__version__}."
+    print(hardware)
+    record("GPU hardware", hardware)
     with TemporaryDirectory() as scratch:
         models = {"default": load_model(), "paper-size": _paper_size(Path(scratch))}
         rows = [(name, *_host_to_host(model, Path(scratch))) for name, model in models.items()]
@@ -50,10 +51,8 @@ def main() -> bool:
 
 
 def _paper_size(scratch: Path) -> Model:
-    """Its weights are random, which costs the same."""
-    network = build_network(replace(PRESETS["scratch"], network="paper")).eval()
     save_weights(
-        network, scratch / "paper.safetensors", fusion="channels", threshold=0.5, origin={}
+        paper_size(), scratch / "paper.safetensors", fusion="channels", threshold=0.5, origin={}
     )
     export(scratch / "paper.safetensors", scratch / "paper.onnx", int8=False)
     return load_model(scratch / "paper.onnx")

@@ -8,8 +8,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
+from bench.command import timed_command
+from bench.flights import SEED
 from bench.harness import STAGES, camera_message, harness
-from bench.speed import SEED, timed_command
 from bench.table import table
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.messages import stamp_ns
@@ -30,7 +31,7 @@ def main() -> None:
 
 
 def _overload() -> Iterator[tuple[object, ...]]:
-    """A frame time is the three stages' sum. It grows when the feeder takes the cores."""
+    """A frame time is the sum of the stages up to the mask. The feeder can lengthen it."""
     pairs = [pair for pair, _, _ in Flight(Scenario(seed=SEED, rgb_hz=30)).pairs(150)]
     pairs += pairs[-2:0:-1]
     sent_s: dict[int, float] = {}
@@ -61,7 +62,7 @@ def _overload() -> Iterator[tuple[object, ...]]:
                 sent_s[now_ns] = time.monotonic()
                 rgb.publish(message)
             masks_hz = len(latencies_s) / (time.monotonic() - started_s)
-            reports = [live.facts(stage, -back) for stage in STAGES for back in range(1, 6)]
+            reports = [live.facts(stage, -back) for stage in STAGES[:3] for back in range(1, 6)]
             frame_ms = sum(float(each["mean_ms"]) for each in reports) / 5
             return rate_hz, masks_hz, frame_ms, *1000 * np.percentile(latencies_s, (50, 99))
 

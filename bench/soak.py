@@ -93,7 +93,7 @@ class Soak:
         now = Counter(
             {
                 (stage, key): int(value)
-                for stage in STAGES
+                for stage in STAGES[:3]  # those that a mask depends on
                 for key, value in self.live.facts(stage).items()
                 if key.startswith("dropped_")
             }
@@ -151,7 +151,7 @@ def main(minutes: float) -> None:
         soak.settle()
         crashes = sum(each.popen.poll() is not None for each in soak.processes)
     table(
-        f"A soak of {minutes:g} minutes, split, at {RATE_HZ} Hz",
+        "A soak",
         ("fault", "times", "output back, median s", "worst s"),
         (
             (fault, len(back_s[fault]), np.median(back_s[fault]), max(back_s[fault]))
@@ -163,6 +163,7 @@ def main(minutes: float) -> None:
         "Its accounts",
         ("", ""),
         [
+            ("minutes", f"{minutes:g}"),
             *totals.items(),
             ("unaccounted for", 2 * totals["sent"] - totals.total()),
             ("crashes", crashes),

@@ -8,6 +8,8 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def quieten_blas() -> None:
-    """Call it before NumPy is imported. Our matrices are small, and BLAS's idle threads spin."""
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def share_cores() -> None:
+    """Call it before NumPy and OpenCV are imported, or their threads fight the network's."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # small matrices, and threads that spin
+    if cores() <= 2:
+        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")

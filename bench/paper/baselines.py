@@ -1,6 +1,5 @@
 """The paper's rivals, from segmentation-models-pytorch, on the same input, budget and runtime."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.utils.flop_counter import FlopCounterMode
 
+from bench.flights import median_ms
 from bench.paper.study import BUDGET, SCORE_COLUMNS, Scores, Study, mean_cell, score_cells
 from bench.table import table
 from crack_inspect_ros.inference.model import load_model
@@ -54,6 +54,18 @@ def main(study: Study) -> None:
     )
 
 
+def speeds() -> None:
+    networks = {name: Rival(*kind) for name, kind in RIVALS.items()} | {
+        "ours": build_network(BUDGET)
+    }
+    rates = {name: _cost(network)[2] for name, network in networks.items()}
+    table(
+        "Baselines' speed",
+        ("", "frames/s", "ours is faster by"),
+        ((name, rate, rates["ours"] / rate) for name, rate in rates.items()),
+    )
+
+
 def _trained(study: Study) -> Iterator[tuple[str, nn.Module, Scores]]:
     for name, (kind, encoder) in RIVALS.items():
         network = Rival(kind, encoder)
@@ -80,9 +92,9 @@ def _cost(network: nn.Module) -> tuple[float, float, float]:
     logits.sum().backward()
     parameters = sum(each.numel() for each in network.parameters() if each.grad is not None)
     content = to_onnx(Probability(network).eval(), example, any_size=False).SerializeToString()
-    backend, times_s = OnnxBackend(content), []
-    for _ in range(20):
-        started_s = time.perf_counter()
-        backend.infer(frame)
-        times_s.append(time.perf_counter() - started_s)
-    return parameters / 1e6, counter.get_total_flops() / 2e9, 1 / np.median(times_s)
+    backend = OnnxBackend(content)
+    return (
+        parameters / 1e6,
+        counter.get_total_flops() / 2e9,
+        1000 / median_ms(lambda: backend.infer(frame), 20),
+    )

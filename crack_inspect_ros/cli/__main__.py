@@ -7,14 +7,14 @@ import sys
 
 from crack_inspect_ros.cli.arguments import parser
 from crack_inspect_ros.errors import InspectError, exit_status
-from crack_inspect_ros.machine import quieten_blas
+from crack_inspect_ros.machine import share_cores
 
 TRAINING_NEEDS = ("torch", "safetensors", "lightning", "matplotlib", "joblib")
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = parser().parse_args(argv)
-    quieten_blas()
+    share_cores()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("crack_inspect_ros").setLevel(logging.INFO)
     signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -1,30 +1,45 @@
 """The default fusion: each camera's local contrast, in a channel of its own."""
 
+from collections import deque
+from functools import partial
+
 import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.frame import shrunk
+from crack_inspect_ros.frames.geometry import Array, Size, size_of
 from crack_inspect_ros.fusion.warp import Warp
 
 NEUTRAL = 128
 """No contrast here, or no camera."""
+_recent: deque[tuple[Array, Array]] = deque(maxlen=2)
 
 
 def fuse_channels(visible: Array | None, thermal: Array | None, warp: Warp) -> Array:
     """H×W×2 uint8, visible then thermal, from float32 grey images in any units."""
-    flat = np.full(warp.rgb_size[::-1], NEUTRAL, np.uint8)
-    first = flat if visible is None else visible_contrast(visible)
-    second = flat if thermal is None else warp(thermal_contrast(thermal), NEUTRAL)
+    flat = partial(np.full, warp.rgb_size[::-1], NEUTRAL, np.uint8)
+    first = flat() if visible is None else visible_contrast(visible)
+    second = flat() if thermal is None else warp(_thermal_contrast_once(thermal), NEUTRAL)
     return cv2.merge([first, second])
+
+
+def _thermal_contrast_once(grey: Array) -> Array:
+    """Several RGB frames share one thermal frame."""
+    for source, contrast in _recent.copy():
+        if source is grey:
+            return contrast
+    _recent.append((grey, contrast := thermal_contrast(grey)))
+    return contrast
 
 
 def visible_contrast(grey: Array) -> Array:
     """Independent of the light level and of the lamp's falloff."""
     # The root evens out shot noise, and keeps glints from drowning the dark side, where cracks are.
-    detail, mean, spread = _local_statistics(cv2.sqrt(np.maximum(grey, 0)), cell_px=8)
+    detail = np.maximum(grey, 0)
+    mean, spread, spare = _take_out_mean(cv2.sqrt(detail, detail), cell_px=8)
     # Without the share of the mean, a smooth wall's grain would be stretched to look like gravel.
     # The last term is a fraction of one count, for frames that have only a few.
-    return _quantised(detail, spread + 0.035 * mean + 0.1 / (mean + 0.3), gain=21)
+    return _quantised(detail, spread + 0.035 * mean + 0.1 / (mean + 0.3), 21, spare)
 
 
 def thermal_contrast(grey: Array) -> Array:
@@ -33,10 +48,10 @@ def thermal_contrast(grey: Array) -> Array:
     median = cv2.medianBlur(level, 3)
     spikes = level - median
     limit = 5 * float(np.percentile(np.abs(spikes[::4, ::4]), 80))
-    cleaned = median + np.clip(spikes, -limit, limit)
-    detail, _, spread = _local_statistics(cleaned, cell_px=max(grey.shape) / 64)
+    detail = median + np.clip(spikes, -limit, limit)
+    _, spread, spare = _take_out_mean(detail, cell_px=max(grey.shape) / 64)
     floor = max(float(np.median(spread)), 0.01 * float(spread.mean()), 1e-12)
-    contrast = _quantised(detail, spread + floor, gain=30)
+    contrast = _quantised(detail, spread + floor, 30, spare)
     # Fade out, so that the edge of the thermal view is not a line in the fused image.
     for ring, share in enumerate((0.0, 0.35, 0.7)):
         for edge in (contrast[ring], contrast[~ring], contrast[:, ring], contrast[:, ~ring]):
@@ -44,16 +59,26 @@ def thermal_contrast(grey: Array) -> Array:
     return contrast
 
 
-def _local_statistics(grey: Array, cell_px: float) -> tuple[Array, Array, Array]:
-    """The image less its local mean; that mean and the mean absolute deviation, one a cell."""
-    size = size_of(grey)
+def _take_out_mean(image: Array, cell_px: float) -> tuple[Array, Array, Array]:
+    """In place. That local mean and the mean absolute deviation, one a cell, and a spare image.
+
+    A large frame's time goes into fetching new memory, so two arrays do for everything.
+    """
+    size = size_of(image)
     cells = (max(round(size[0] / cell_px), 1), max(round(size[1] / cell_px), 1))
-    mean = cv2.GaussianBlur(cv2.resize(grey, cells, interpolation=cv2.INTER_AREA), (0, 0), 3)
-    detail = grey - cv2.resize(mean, size)
-    spread = cv2.resize(np.abs(detail), cells, interpolation=cv2.INTER_AREA)
-    return detail, mean, cv2.GaussianBlur(spread, (0, 0), 4)
+    mean = cv2.GaussianBlur(_means(image, cells), (0, 0), 3)
+    spare = cv2.resize(mean, size)
+    image -= spare
+    spread = _means(np.abs(image, out=spare), cells)
+    return mean, cv2.GaussianBlur(spread, (0, 0), 4), spare
 
 
-def _quantised(detail: Array, unit: Array, gain: float) -> Array:
-    detail *= cv2.resize(gain / unit, size_of(detail))
+def _means(image: Array, cells: Size) -> Array:
+    if size_of(image) == (8 * cells[0], 8 * cells[1]):
+        return shrunk(image, cells)  # the same, and quicker
+    return cv2.resize(image, cells, interpolation=cv2.INTER_AREA)
+
+
+def _quantised(detail: Array, unit: Array, gain: float, spare: Array) -> Array:
+    detail *= cv2.resize(gain / unit, size_of(detail), spare)
     return cv2.addWeighted(detail, 1, detail, 0, NEUTRAL, dtype=cv2.CV_8U)

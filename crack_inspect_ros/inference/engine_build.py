@@ -6,8 +6,6 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Size
@@ -29,6 +27,9 @@ def tensorrt() -> tuple[Any, Any]:
 
 def half_precision(model: Model, size: Size) -> bytes:
     """The model in FP16 at one size, giving levels. TensorRT takes precision from it."""
+    import onnx  # slow, and a cached engine does without it
+    from onnx import TensorProto, helper, numpy_helper
+
     proto = onnx.load_from_string(model.content)
     graph = proto.graph
     tensors = list(graph.initializer)

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import cv2
-import onnx
+from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
+from google.protobuf.unknown_fields import UnknownFieldSet
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import decode_file
@@ -72,17 +73,26 @@ def model_path(name: str | Path) -> Path:
     return SHIPPED.get(str(name) or "default") or Path(name).expanduser()
 
 
+def _metadata(content: bytes) -> dict[str, str]:
+    """ModelProto's field 14. Importing onnx to read it would add half a second to every start."""
+    entries = (
+        each.data for each in UnknownFieldSet(Empty.FromString(content)) if each.field_number == 14
+    )
+    texts = (
+        [part.data.decode() for part in UnknownFieldSet(Empty.FromString(each))] for each in entries
+    )
+    return {key: "".join(value) for key, *value in texts}
+
+
 def load_model(name: str | Path = "") -> Model:
     path = model_path(name)
     remedy = "Give an .onnx file made by `crack-inspect export`."
     try:
         content = path.read_bytes()
-        metadata = {
-            entry.key: entry.value for entry in onnx.load_from_string(content).metadata_props
-        }
+        metadata = _metadata(content)
     except OSError as error:
         raise InspectError(f"Cannot read the model {path}: {error.strerror}. {remedy}") from error
-    except DecodeError as error:
+    except (DecodeError, AttributeError, TypeError, ValueError) as error:
         raise InspectError(f"The model {path} is cut short or is not ONNX. {remedy}") from error
     if METADATA_KEY not in metadata:
         raise InspectError(f"The model {path} does not say what input it needs. {remedy}")
