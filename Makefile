@@ -27,7 +27,7 @@ paper: .venv/paper/installed
 
 # On a machine with an NVIDIA GPU and TensorRT. Here a missing GPU fails rather than skips.
 gpu-check: setup .venv/test.installed
-	$(ENV) python -m bench.gpu && pytest test/inference
+	$(ENV) OPENBLAS_NUM_THREADS=1 OPENCV_FOR_THREADS_NUM=4 python -m bench.gpu && pytest test/inference
 
 # After changing settings.py.
 settings: setup

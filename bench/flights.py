@@ -9,10 +9,11 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
+from crack_inspect_ros.ahead import mapped
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.machine import cores
-from crack_inspect_ros.pipeline import Pipeline
+from crack_inspect_ros.pipeline import Pipeline, Result
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.simulation.flight import Flight, stamp_ns
 from crack_inspect_ros.simulation.scenario import Scenario
@@ -47,14 +48,20 @@ def replayed(size: Size, frames: int) -> Callable[[int], Iterator[Pair]]:
     return pairs
 
 
-def pairs_per_s(pairs: Iterable[Pair], settings: Settings) -> float:
-    """Through `Pipeline.run` and the survey, after the first third, in which the rig is learnt."""
-    done_s = []
-    with closing(Pipeline(settings)) as pipeline, closing(Surveyor(settings)) as surveyor:
-        for result in pipeline.run(pairs):
+def pairs_per_s(pairs: Iterable[Pair], settings: Settings, survey: bool = True) -> float:
+    """Through `Pipeline.run`, after the first third, in which the rig is learnt.
+
+    The survey has a thread of its own, as in the command.
+    """
+
+    def keep(result: Result) -> float:
+        if survey:
             surveyor.add(result.pair, result.registration, result.mask)
             surveyor.save()
-            done_s.append(time.perf_counter())
+        return time.perf_counter()
+
+    with closing(Pipeline(settings)) as pipeline, closing(Surveyor(settings)) as surveyor:
+        done_s = list(mapped(keep, pipeline.run(pairs), lambda each: each.pair.rgb.size, threads=1))
     done_s = done_s[len(done_s) // 3 :]
     return (len(done_s) - 1) / (done_s[-1] - done_s[0])
 

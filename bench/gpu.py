@@ -21,7 +21,7 @@ from crack_inspect_ros.lfdt_net import load_weights, save_weights
 from crack_inspect_ros.machine import cores
 from crack_inspect_ros.settings import Settings
 
-SIZE = (960, 544)
+SIZE, FRAMES = (960, 544), 1200
 NOT_MEASURED = "not measured"
 
 
@@ -43,7 +43,7 @@ def main() -> bool:
     )
     has_tensorrt = rows[0][1] != NOT_MEASURED
     table(
-        "The whole pipeline with the survey, pairs/s",
+        "The whole pipeline, pairs/s",
         ("RGB size", "TensorRT", "the torch back end"),
         _pipelines(has_tensorrt),
     )
@@ -79,11 +79,14 @@ def _host_to_host(model: Model, cache: Path) -> Iterator[object]:
 def _pipelines(has_tensorrt: bool) -> Iterator[tuple[object, ...]]:
     for size in ((640, 512), (1920, 1080)):
         pairs = replayed(size, 45)
-        yield (
-            f"{size[0]}×{size[1]}",
-            pairs_per_s(pairs(900), Settings(backend="tensorrt")) if has_tensorrt else NOT_MEASURED,
-            pairs_per_s(pairs(900), Settings(backend="torch")),
-        )
+        for survey in (False, True):
+            yield (
+                f"{size[0]}×{size[1]}" + ", with the survey" * survey,
+                pairs_per_s(pairs(FRAMES), Settings(backend="tensorrt"), survey)
+                if has_tensorrt
+                else NOT_MEASURED,
+                pairs_per_s(pairs(FRAMES), Settings(backend="torch"), survey),
+            )
 
 
 if __name__ == "__main__":

@@ -1,24 +1,39 @@
 """Stages that overlap: each works on other threads while its results are still being used."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from crack_inspect_ros.machine import cores
+
 T = TypeVar("T")
 U = TypeVar("U")
 
+THREADS = min(cores(), 12)
+PIXELS_AHEAD = 26_000_000
+"""In each stage. It bounds the memory."""
+
+
+def lead(size: tuple[int, int]) -> int:
+    """How many frames of that size may be under way while one is handed on."""
+    return min(THREADS + 1, PIXELS_AHEAD // math.prod(size))
+
 
 def mapped(
-    work: Callable[[T], U], items: Iterable[T], threads: int, lead: Callable[[T], int]
+    work: Callable[[T], U],
+    items: Iterable[T],
+    size_of: Callable[[T], tuple[int, int]],
+    threads: int = THREADS,
 ) -> Iterator[U]:
-    """In order. With an item, `lead` says how many may be under way while one is handed out."""
+    """In order. With one thread, the work is done in order too."""
     begun: deque[Future[U]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
                 begun.append(pool.submit(work, item))
-                while len(begun) > lead(item):
+                while begun and (begun[0].done() or len(begun) > lead(size_of(item))):
                     yield begun.popleft().result()
             while begun:
                 yield begun.popleft().result()

@@ -11,5 +11,4 @@ def cores() -> int:
 def share_cores() -> None:
     """Call it before NumPy and OpenCV are imported, or their threads fight the network's."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # small matrices, and threads that spin
-    if cores() <= 2:
-        os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", str(min(max(cores() // 2, 1), 4)))

@@ -1,22 +1,17 @@
 """Register, fuse, segment."""
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from crack_inspect_ros.ahead import mapped
+from crack_inspect_ros.ahead import THREADS, lead, mapped
 from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.fusion.fused import cameras_used, fuse
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.segmenter import Segmenter
-from crack_inspect_ros.machine import cores
 from crack_inspect_ros.registration.registrar import Registrar
 from crack_inspect_ros.registration.result import Registration
 from crack_inspect_ros.settings import Settings
-
-PIXELS_AHEAD = 26_000_000
-"""It bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -45,15 +40,14 @@ class Pipeline:
 
     def run(self, source: Iterable[Pair]) -> Iterator[Result]:
         """As `process` on each, but several frames are under way at once."""
-        threads = min(cores(), 12)
 
-        def lead(each: tuple[Pair, Registration | None]) -> int:
-            return min(threads + 1, PIXELS_AHEAD // math.prod(each[0].rgb.size))
+        def size(each: tuple[Pair, Registration | None]) -> Size:
+            return each[0].rgb.size
 
         def finish(each: tuple[Pair, Registration | None]) -> Result:
-            return self.finish(*each, one_core=lead(each) >= threads)
+            return self.finish(*each, one_core=lead(size(each)) >= THREADS)
 
-        return mapped(finish, self.registrar.run(source), threads, lead)
+        return mapped(finish, self.registrar.run(source), size)
 
     def process(self, pair: Pair) -> Result:
         return self.finish(pair, self.registrar.register(pair))

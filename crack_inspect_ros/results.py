@@ -7,7 +7,7 @@ from typing import Any
 
 import cv2
 
-from crack_inspect_ros.frames.files import new_folder, replacing, write_image
+from crack_inspect_ros.frames.files import encoded, new_folder, replacing
 from crack_inspect_ros.frames.labelme import write_labelme
 from crack_inspect_ros.frames.originals import SUFFIX, write_originals
 from crack_inspect_ros.fusion.fused import placed
@@ -50,13 +50,19 @@ class ResultsFolder:
         self.journal = Journal(path / JOURNAL_FILE)
         self.list_cracks()
 
-    def add(self, result: Result) -> str:
+    def pictures(self, result: Result) -> tuple[bytes, bytes]:
+        """The mask's file and the overlay's. Any thread may make them."""
+        opacity = self._settings.overlay_opacity
+        overlay = draw_overlay(result.pair.rgb, result.fused, result.mask, opacity)
+        return encoded(".png", result.mask), encoded(".jpg", overlay)
+
+    def add(self, result: Result, pictures: tuple[bytes, bytes] | None = None) -> str:
         """The name that the frame's files got."""
         pair, registration, cameras = result.pair, result.registration, result.cameras
         name = self._unused(pair.name)
-        write_image(self.path / "masks" / f"{name}.png", result.mask)
-        overlay = draw_overlay(pair.rgb, result.fused, result.mask, self._settings.overlay_opacity)
-        write_image(self.path / "overlays" / f"{name}.jpg", overlay)
+        mask, overlay = pictures or self.pictures(result)
+        (self.path / "masks" / f"{name}.png").write_bytes(mask)
+        (self.path / "overlays" / f"{name}.jpg").write_bytes(overlay)
         # A frame that shows nothing would become a label that says "sound".
         if (
             self._labelme_every

@@ -2,11 +2,12 @@
 
 import time
 from argparse import Namespace
+from collections import deque
 from collections.abc import Iterable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 
+from crack_inspect_ros.ahead import mapped
 from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
 from crack_inspect_ros.cli.report import report
 from crack_inspect_ros.errors import InspectError
@@ -29,6 +30,7 @@ def main(arguments: Namespace) -> None:
             },
             "model": pipeline.model.summary(),
             "backend": pipeline.segmenter.backend.name,
+            "precision": pipeline.segmenter.backend.precision,
         }
         every = arguments.labelme_every or int(arguments.labelme)
         folder = ResultsFolder(arguments.out, settings, about, every)
@@ -70,18 +72,17 @@ def main(arguments: Namespace) -> None:
 
 
 def _write(results: Iterable[Result], folder: ResultsFolder, surveyor: Surveyor) -> None:
-    """Each frame is written and surveyed while the next is computed, even on Ctrl-C."""
+    """Frames are drawn, written and surveyed while later ones are computed."""
 
-    def keep(result: Result) -> None:
+    def keep(drawn: tuple[Result, tuple[bytes, bytes]]) -> None:
+        result = drawn[0]
         surveyor.add(
-            replace(result.pair, name=folder.add(result)), result.registration, result.mask
+            replace(result.pair, name=folder.add(*drawn)), result.registration, result.mask
         )
         if surveyor.save():
             folder.list_cracks()
 
-    with ThreadPoolExecutor(1) as writer:
-        written = writer.submit(lambda: None)
-        for result in results:
-            written.result()
-            written = writer.submit(keep, result)
-        written.result()
+    drawn = mapped(
+        lambda each: (each, folder.pictures(each)), results, lambda each: each.pair.rgb.size
+    )
+    deque(mapped(keep, drawn, lambda each: each[0].pair.rgb.size, threads=1), maxlen=0)

@@ -52,9 +52,13 @@ def read_image(path: Path, unpack: Callable[[bytes], Array] = decode_file) -> Ar
         raise BadFrameError(f"Cannot read {path}: {error}.") from error
 
 
+def encoded(suffix: str, pixels: Array) -> bytes:
+    return cv2.imencode(suffix, pixels)[1].tobytes()
+
+
 def write_image(path: Path, pixels: Array) -> None:
     """Unlike cv2.imwrite, this raises on a full disk."""
-    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].tobytes())
+    path.write_bytes(encoded(path.suffix, pixels))
 
 
 @contextmanager

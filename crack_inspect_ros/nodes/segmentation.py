@@ -110,6 +110,7 @@ class SegmentationNode(Stage[Fused | Any]):
         if segmenter := self._segmenter:
             facts |= {
                 "backend": segmenter.backend.name,
+                "precision": segmenter.backend.precision,
                 "backend_restarts": segmenter.restarts,
                 "threshold": segmenter.threshold,
             }
