@@ -17,7 +17,7 @@ from crack_inspect_ros.frames.files import write_image
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.recording import write_bag
 from crack_inspect_ros.simulation.scenario import Scenario
-from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal, unjpeg
+from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal
 
 Row = tuple[object, ...]
 FRAMES = 900
@@ -102,6 +102,5 @@ def _multiply(results: Path, count: int) -> None:
         cracks = journal.cracks()
         for number in range(count - len(cracks)):
             crack = cracks[number % len(cracks)]
-            pictures = {kind: unjpeg(data) for kind, data in journal.crops(crack.crack_id).items()}
-            journal.put_crack(replace(crack, crack_id=1000 + number), pictures)
+            journal.put_crack(replace(crack, crack_id=1000 + number), journal.crops(crack.crack_id))
         journal.commit()

@@ -25,6 +25,9 @@
     # What runs the network. auto takes the fastest that works; a named one never falls back.
     # Takes one of auto, tensorrt, onnxruntime, torch.
     inference.backend: "auto"
+    # fastest is FP16 on a GPU, and INT8 on a CPU if the model has such a twin.
+    # Takes one of fastest, fp32.
+    inference.precision: "fastest"
     # The probability above which a pixel is crack. 0 for the model's own.
     # Takes a number from 0 to 0.99.
     inference.threshold: 0.0

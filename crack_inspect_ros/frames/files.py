@@ -56,6 +56,10 @@ def encoded(suffix: str, pixels: Array) -> bytes:
     return cv2.imencode(suffix, pixels)[1].tobytes()
 
 
+def jpeg(pixels: Array, quality: int = 70) -> bytes:
+    return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
+
+
 def write_image(path: Path, pixels: Array) -> None:
     """Unlike cv2.imwrite, this raises on a full disk."""
     path.write_bytes(encoded(path.suffix, pixels))

@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
+from crack_inspect_ros.frames.files import jpeg
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.frames.lens import Lens
@@ -31,8 +32,8 @@ def preview_message(header: Any, picture: Array, width_px: int) -> CompressedIma
     if (shrink := width_px / picture.shape[1]) < 1:
         size = (width_px, max(round(picture.shape[0] * shrink), 1))
         picture = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 70])[1]
-    return CompressedImage(header=header, format="bgr8; jpeg compressed bgr8", data=_bytes(jpeg))
+    data = array.array("B", jpeg(picture))
+    return CompressedImage(header=header, format="bgr8; jpeg compressed bgr8", data=data)
 
 
 def fused_message(header: Any, fused: Array) -> Image:

@@ -14,14 +14,14 @@ import jinja2
 import numpy as np
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.files import replacing
+from crack_inspect_ros.frames.files import decode_file, jpeg, replacing
 from crack_inspect_ros.frames.frame import shrunk
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.reporting.mosaic import Sheet, sheets
 from crack_inspect_ros.reporting.tables import utc, write_tables
 from crack_inspect_ros.survey.coverage import DROPPED, INSPECTED, Stretch
 from crack_inspect_ros.survey.crack import Crack, class_colour, class_names
-from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal, jpeg, unjpeg
+from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal
 from crack_inspect_ros.survey.summary import SHORTEST_PX
 
 REPORT_FILE = "report.html"
@@ -155,7 +155,7 @@ def _mosaics(journal: Journal, cracks: list[Crack]) -> Iterator[tuple[int, Sheet
 def _crops(journal: Journal, crack: Crack, rank: int) -> dict[str, str]:
     crops = journal.crops(crack.crack_id)
     if rank >= FULL_SIZE_CROPS:
-        for kind, picture in ((kind, unjpeg(data)) for kind, data in crops.items()):
+        for kind, picture in ((kind, decode_file(data)) for kind, data in crops.items()):
             crops[kind] = jpeg(
                 shrunk(picture, (-(-picture.shape[1] // 2), -(-picture.shape[0] // 2))), 50
             )

@@ -1,6 +1,7 @@
 """One mask as smooth lines of evenly spaced points, joined across small gaps."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -127,9 +128,16 @@ def _bridges(points: Array, half_px: Array, line: Array, links: Array) -> list[A
                 distance / reach * np.clip(4 - 3.4 * towards, 1, 3) * np.clip(4 - 3.4 * back, 1, 2)
             )
             gaps.append((cost.min(), tip, others[cost.argmin()]))
-    bridges = []
+    bridges, joined = [], list(range(len(size_px)))
+
+    def whole(point: Any) -> int:
+        found = piece[point]
+        while joined[found] != found:
+            joined[found] = found = joined[joined[found]]
+        return int(found)
+
     for cost, tip, other in sorted(gaps):
-        if cost < 1 and piece[tip] != piece[other]:
-            piece[piece == piece[tip]] = piece[other]
+        if cost < 1 and whole(tip) != whole(other):
+            joined[whole(tip)] = whole(other)
             bridges.append(np.array([tip, other]))
     return bridges

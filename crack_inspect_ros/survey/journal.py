@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
-
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.bearings import Fix, Pose
+from crack_inspect_ros.frames.files import decode_file, jpeg
 from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.survey import crack as reported
 from crack_inspect_ros.survey.coverage import Stretch
@@ -79,15 +77,13 @@ class Journal:
     def close(self) -> None:
         self._db.close()
 
-    def put_crack(self, crack: Crack, pictures: dict[str, Array]) -> None:
-        """Without pictures, it keeps those that it has."""
+    def put_crack(self, crack: Crack, crops: dict[str, bytes]) -> None:
+        self.drop_crack(crack.crack_id)
         facts = vars(crack).copy()
         shape = {name: facts.pop(name) for name in ("lines", "profile")}
         self._put("cracks", crack.crack_id, _text(facts), _text(shape))
-        if pictures:
-            self._db.execute("DELETE FROM crops WHERE number = ?", (crack.crack_id,))
-        for kind, picture in pictures.items():
-            self._put("crops", crack.crack_id, kind, jpeg(picture))
+        for kind, data in crops.items():
+            self._put("crops", crack.crack_id, kind, data)
 
     def drop_crack(self, crack_id: int) -> None:
         for table in ("cracks", "crops"):
@@ -122,7 +118,7 @@ class Journal:
 
     def picture(self, patch: Patch) -> Array:
         rows = self._db.execute("SELECT jpeg FROM patches WHERE number = ?", (patch.number,))
-        return unjpeg(rows.fetchall()[0][0])
+        return decode_file(rows.fetchall()[0][0])
 
     def _put(self, table: str, *cells: object) -> None:
         self._db.execute(f"REPLACE INTO {table} VALUES ({','.join('?' * len(cells))})", cells)
@@ -130,14 +126,6 @@ class Journal:
     def _all(self, table: str) -> list[tuple[int, dict[str, Any]]]:
         rows = self._db.execute(f"SELECT number, facts FROM {table} ORDER BY number").fetchall()
         return [(number, _revived(facts)) for number, facts in rows]
-
-
-def jpeg(picture: Array, quality: int = 70) -> bytes:
-    return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()
-
-
-def unjpeg(data: bytes) -> Array:
-    return cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
 
 
 def _text(facts: Any) -> str:

@@ -77,18 +77,20 @@ class Ledger:
             same, partner = _pair_up(look, sighting, known)
         # Only a clear frame's silence counts against a crack, and not at its very edge.
         missed = look.is_clear & look.holds(known.points, 3 * slack_px(look)) & (partner < 0)
-        for number in np.unique(known.owner).tolist():
-            points, own = self.traces[number].points, known.owner == number
-            points[known.index[own & missed], MISSES] += known.zoom[own & missed]
-            if (hit := own & (partner >= 0)).any():
+        for own in _runs(known.owner, np.arange(len(partner))):
+            points = self.traces[number := int(known.owner[own[0]])].points
+            hit, miss = own[partner[own] >= 0], own[missed[own]]
+            points[known.index[miss], MISSES] += known.zoom[miss]
+            if len(hit):
                 rows = evidence[partner[hit]] * known.zoom[hit, None]
                 rows[:, WEIGHT:] *= known.zoom[hit, None]
                 points[known.index[hit], HITS:] += rows[:, HITS:]
             self.changed.add(number)
         if sighting:
-            for group, numbers in _groups(sighting, known, same):
-                number = self._join(look, sighting, evidence, known, same, group, numbers)
-                self._by_key[place.key].add(number)
+            for group, links, numbers in _groups(sighting, known, same):
+                number = self._join(look, sighting, evidence, known, same, group, links, numbers)
+                if (same[group] < 0).any():
+                    self._by_key[place.key].add(number)
                 self.changed.add(number)
                 shown(self.traces[number], group)
 
@@ -118,6 +120,7 @@ class Ledger:
         known: Known,
         same: Array,
         group: Array,
+        links: Array,
         numbers: list[int],
     ) -> int:
         """Make one trace of those numbers and the group's new points. It keeps the oldest id."""
@@ -125,25 +128,23 @@ class Ledger:
         if not numbers:
             numbers = [next(self._numbers)]
             self.traces.at_hand[numbers[0]] = Trace(first_ns=look.pair.rgb.stamp_ns)
-        trace, is_old = self.traces[numbers[0]], same[group] >= 0
-        old, new = group[is_old], group[~is_old]
-        index, owner = np.full((2, len(same)), -1)
-        index[old], owner[old] = known.index[same[old]], known.owner[same[old]]
+        trace, is_old, at = self.traces[numbers[0]], same[group] >= 0, sighting.points[group]
+        old, tangents = same[group[is_old]], sighting.tangents[group[is_old]]
+        index, owner = np.full((2, len(group)), -1)
+        index[is_old], owner[is_old] = known.index[old], known.owner[old]
         for number in numbers[1:]:
             index[owner == number] += len(trace.points)
             trace.absorb(self._remove(number, numbers[0]))
-        index[new] = len(trace.points) + np.arange(len(new))
+        index[~is_old] = len(trace.points) + np.arange((~is_old).sum())
 
-        ends = sighting.links[index[sighting.links[:, 0]] >= 0]
+        ends = group.searchsorted(links)
         ends = ends[(owner[ends[:, 0]] != owner[ends[:, 1]]) | (owner[ends[:, 0]] < 0)]
-        at = sighting.points.copy()
-        # Two frames differ a little across a crack, and that step is no part of its length.
-        along = ((known.points[same[old]] - at[old]) * sighting.tangents[old]).sum(1)
-        at[old] += along[:, None] * sighting.tangents[old]
-        px = np.hypot(*(at[ends[:, 0]] - at[ends[:, 1]]).T)
-        if len(ends) or len(new):
-            lengths = np.column_stack([px, px * sighting.mm_along[ends[:, 0]]])
-            trace.grow(evidence[new], index[ends], lengths)
+        if len(ends):
+            # Two frames differ a little across a crack, and that step is no part of its length.
+            at[is_old] += ((known.points[old] - at[is_old]) * tangents).sum(1)[:, None] * tangents
+            px = np.hypot(*(at[ends[:, 0]] - at[ends[:, 1]]).T)
+            lengths = np.column_stack([px, px * sighting.mm_along[group[ends[:, 0]]]])
+            trace.grow(evidence[group[~is_old]], index[ends], lengths)
         trace.frames += 1
         return numbers[0]
 
@@ -153,9 +154,7 @@ class Ledger:
         self.changed.discard(number)
         self.absorbed += [trace.crack_id] if trace.crack_id else []
         for key in np.unique(trace.points[:, KEY]).astype(int).tolist():
-            self._by_key[key].add(heir)
-        for numbers in self._by_key.values():
-            numbers.discard(number)
+            self._by_key[key] = self._by_key[key] - {number} | {heir}
         return trace
 
 
@@ -197,12 +196,23 @@ def _pair_up(look: Look, sighting: Sighting, known: Known) -> tuple[Array, Array
     )
 
 
-def _groups(sighting: Sighting, known: Known, same: Array) -> Iterator[tuple[Array, list[int]]]:
-    """The new points and the traces that hang together."""
+def _groups(
+    sighting: Sighting, known: Known, same: Array
+) -> Iterator[tuple[Array, Array, list[int]]]:
+    """The new points, their links and the traces that hang together."""
     total, old = len(same), np.flatnonzero(same >= 0)
     numbers, slot = np.unique(known.owner[same[old]], return_inverse=True)
-    links = np.vstack([sighting.links, np.column_stack([old, total + slot])])
-    piece = pieces(total + len(numbers), links)
-    order = np.argsort(piece, kind="stable")
-    for members in np.split(order, np.flatnonzero(np.diff(piece[order])) + 1):
-        yield members[members < total], numbers[members[members >= total] - total].tolist()
+    ties = np.vstack([sighting.links, np.column_stack([old, total + slot])])
+    piece = pieces(total + len(numbers), ties)
+    grouped = (
+        _runs(piece, np.arange(len(piece))),
+        _runs(piece[sighting.links[:, 0]], sighting.links),
+    )
+    for members, links in zip(*grouped, strict=True):
+        yield members[members < total], links, numbers[members[members >= total] - total].tolist()
+
+
+def _runs(labels: Array, items: Array) -> list[Array]:
+    """The items, label by label."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(items[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []

@@ -6,6 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from crack_inspect_ros.frames.files import decode_file, jpeg
 from crack_inspect_ros.frames.geometry import Array, Size, corners, project, resizing, size_of
 from crack_inspect_ros.survey.look import Look
 
@@ -32,15 +33,14 @@ class Landmark:
         return {camera: _corners(image) for camera, image in self.textures.items()}
 
     def __reduce__(self) -> tuple[object, ...]:
-        packed = {
-            name: cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 75])[1]
-            for name, image in self.textures.items()
-        }
-        return _unpacked, (self.size, packed)
+        return _unpacked, (
+            self.size,
+            {name: jpeg(each, 75) for name, each in self.textures.items()},
+        )
 
 
-def _unpacked(size: Size, packed: dict[str, Array]) -> Landmark:
-    return Landmark(size, {name: cv2.imdecode(data, 0) for name, data in packed.items()})
+def _unpacked(size: Size, packed: dict[str, bytes]) -> Landmark:
+    return Landmark(size, {name: decode_file(data) for name, data in packed.items()})
 
 
 def match(landmark: Landmark, look: Look, guess: Array | None, search: bool = True) -> Array | None:

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.bearings import Fix, Pose
+from crack_inspect_ros.frames.files import jpeg
 from crack_inspect_ros.frames.frame import Frame, shrunk
 from crack_inspect_ros.frames.geometry import Array, resizing, size_of, translation
 from crack_inspect_ros.frames.levels import stretched
@@ -25,26 +26,11 @@ class Portrait:
     """Its widest point in that frame."""
     pose: Pose | None
     fix: Fix | None
-    crops: dict[str, Array]
-    """`visible`, `thermal` and `mask`, where there are such and they are wanted."""
-
-    def pictures(self) -> dict[str, Array]:
-        """`visible`, `thermal` and `overlay`, as BGR uint8."""
-        found = {}
-        if "thermal" in self.crops and (seen := np.isfinite(self.crops["thermal"])).any():
-            levels = stretched(
-                np.where(seen, self.crops["thermal"], self.crops["thermal"][seen].mean())
-            )
-            found["thermal"] = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)
-            found["thermal"][~seen] = 235
-        if "visible" in self.crops:
-            found["visible"] = brightened(Frame(self.crops["visible"]))
-        for picture in list(found.values())[-1:]:
-            found["overlay"] = paint(picture.copy(), self.crops["mask"], 0.7)
-        return found
+    crops: dict[str, bytes]
+    """`visible`, `thermal` and `overlay` as JPEG, where there are such and they are wanted."""
 
 
-def crops_of(look: Look, points: Array, widest: Array, width_px: float) -> dict[str, Array]:
+def crops_of(look: Look, points: Array, widest: Array, width_px: float) -> dict[str, bytes]:
     """All of the crack if it would still show at that size, and otherwise its widest part."""
     low, high = points.min(0) - _MARGIN_PX, points.max(0) + _MARGIN_PX
     zoom = np.clip(((high - low) / CROP).max(), 0.5, max(width_px / 2, 1))
@@ -59,13 +45,21 @@ def crops_of(look: Look, points: Array, widest: Array, width_px: float) -> dict[
     size = tuple(np.maximum(extent / max(zoom, 1), 1).astype(int).tolist())
 
     def cut(image: Array) -> Array:
-        return shrunk(image[window], size).copy()
+        return shrunk(image[window], size)
 
-    crops = {"mask": cut(look.mask)}
-    if "rgb" in look.cameras:
-        pixels = look.pair.rgb.pixels
-        crops["visible"] = cut(pixels if pixels.dtype == np.uint8 else look.pair.rgb.grey)
+    crops = {}
     if "thermal" in look.cameras:
         window_from_rgb = resizing(size_of(look.mask[window]), size) @ translation(-corner)
-        crops["thermal"] = look.thermal_in(window_from_rgb, size, outside=np.nan)
-    return crops
+        warmth = look.thermal_in(window_from_rgb, size, outside=np.nan)
+        if (seen := np.isfinite(warmth)).any():
+            levels = stretched(np.where(seen, warmth, warmth[seen].mean()))
+            crops["thermal"] = cv2.applyColorMap(levels, cv2.COLORMAP_INFERNO)
+            crops["thermal"][~seen] = 235
+    if "rgb" in look.cameras:
+        pixels = look.pair.rgb.pixels
+        crops["visible"] = brightened(
+            Frame(cut(pixels if pixels.itemsize == 1 else look.pair.rgb.grey))
+        )
+    for picture in list(crops.values())[-1:]:
+        crops["overlay"] = paint(picture.copy(), cut(look.mask), 0.7)
+    return {kind: jpeg(picture) for kind, picture in crops.items()}

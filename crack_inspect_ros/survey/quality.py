@@ -13,7 +13,7 @@ _SLOPES = [np.diff(cv2.getGaussianKernel(2 * round(3 * px) + 3, px).T) for px in
 _BLUR_PX_BY_RATIO = (1.0, 1.1, 1.33, 1.52, 1.67, 2.0), (6.0, 4.0, 2.1, 1.3, 0.95, 0.65)
 """From simulated frames of known blur."""
 _STRIPS = 30
-NOISIEST, SOFTEST_PX = 0.8, 4.0
+NOISIEST, SOFTEST_PX = 0.8, 3.5
 
 
 @dataclass(frozen=True)

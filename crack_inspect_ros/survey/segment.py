@@ -53,7 +53,6 @@ class Segment:
         self._before: Look | None = None
         self._since, self._waited, self._measures = np.eye(3), 0, 0
         self._summaries: dict[int, tuple[int, Summary | None]] = {}
-        self._pictured: dict[int, Portrait] = {}
         self._keep_picture(first)
         self._measure()
 
@@ -131,17 +130,12 @@ class Segment:
         for number in sorted(ledger.changed):
             trace = ledger.traces[number]
             if trace.portrait and (summary := self._summary(number, trace)):
-                fresh = self._pictured.get(trace.crack_id) is not trace.portrait
-                journal.put_crack(summary.crack, trace.portrait.pictures() if fresh else {})
-                self._pictured[trace.crack_id] = trace.portrait
+                journal.put_crack(summary.crack, trace.portrait.crops)
             elif trace.crack_id:
                 journal.drop_crack(trace.crack_id)
-                self._pictured.pop(trace.crack_id, None)
         self._summaries = {
             key: value for key, value in self._summaries.items() if key in ledger.changed
         }
-        ids = {ledger.traces[number].crack_id for number in ledger.changed}
-        self._pictured = {key: value for key, value in self._pictured.items() if key in ids}
         ledger.changed, ledger.absorbed = set(), []
 
     def close(self) -> None:

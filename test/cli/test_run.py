@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -131,12 +132,12 @@ def test_a_bag_with_only_a_thermal_camera_runs_on_that(command, bag, tmp_path):
 
 
 def test_a_full_disk_keeps_the_finished_frames(command, folder, tmp_path, monkeypatch):
-    def filling(path, pixels):
-        if path.stem == "000002":
-            path.symlink_to("/dev/full")
-        write_image(path, pixels)
+    write_bytes = Path.write_bytes
 
-    monkeypatch.setattr("crack_inspect_ros.results.write_image", filling)
+    def filling(path, data):
+        write_bytes(Path("/dev/full") if path.stem >= "000002" else path, data)
+
+    monkeypatch.setattr(Path, "write_bytes", filling)
     assert "No space left" in command("run", folder, "--out", tmp_path, status=1)
     assert [line["name"] for line in lines(tmp_path / "frames.jsonl")] == ["000000", "000001"]
     assert not json.loads((tmp_path / "run.json").read_bytes())["complete"]

@@ -11,6 +11,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from crack_inspect_ros.frames.bearings import Fix
+from crack_inspect_ros.frames.files import jpeg
 from crack_inspect_ros.reporting.report import write_report
 from crack_inspect_ros.results import ResultsFolder
 from crack_inspect_ros.settings import Settings
@@ -128,7 +129,7 @@ def test_geojson_has_the_cracks_with_a_fix(results):
 
 def test_two_thousand_cracks_open_and_sort(results, opened):
     folder, surveyor = results
-    cracks, picture = surveyor.cracks(), np.zeros((8, 8), np.uint8)
+    cracks, picture = surveyor.cracks(), jpeg(np.zeros((8, 8), np.uint8))
     for number in range(5, 2001):
         surveyor.journal.put_crack(
             replace(cracks[number % 3], crack_id=number), {"visible": picture}
