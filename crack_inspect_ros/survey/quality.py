@@ -85,9 +85,14 @@ def _sharpness(strips: Array) -> tuple[float, float]:
     """
     rows, noise = strips.mean(0), _finest(strips).mean() / 3**0.5
     slopes = [cv2.filter2D(rows, -1, kernel) for kernel in _SLOPES]
-    # An edge would look soft to a strip that crosses it at a slant.
-    sideways = np.abs(cv2.blur(strips[2] - strips[0], (9, 1))) / 2 - noise
-    square = sideways < 1.2 * cv2.dilate(np.abs(slopes[1]), np.ones((1, 5)))
+    # An edge looks soft to a strip that crosses it at a slant.
+    sideways, along = (
+        cv2.dilate(np.abs(each), np.ones((1, 17), np.uint8))
+        for each in (cv2.blur(strips[2] - strips[0], (9, 1)) / 2, slopes[1])
+    )
+    squareness = along / (np.hypot(along, np.maximum(sideways - noise, 0)) + 1e-20)
+    square = squareness > 0.6
+    slant = np.average(squareness, weights=(slopes[1] * square) ** 4 + 1e-20)
     steepest = []
     for slope, kernel in zip(slopes, _SLOPES, strict=True):
         top = np.partition(np.abs(slope) * square, at := int(0.985 * slope.size), None)[at:].mean()
@@ -97,4 +102,6 @@ def _sharpness(strips: Array) -> tuple[float, float]:
     ratio = steepest[0] / steepest[1] if has_edges else 0
     bends = np.abs(slopes[0][:, 2::2] - slopes[0][:, :-2:2])
     grain = np.partition(bends, at := bends.size // 2, None)[at] + 5e-4 * rows[:, ::8].mean()
-    return float(np.interp(ratio, *_BLUR_PX_BY_RATIO)), float(grain)
+    return float(
+        np.interp(ratio, *_BLUR_PX_BY_RATIO) * (min(slant / 0.8, 1) ** 2 if has_edges else 1)
+    ), float(grain)
