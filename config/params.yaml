@@ -55,7 +55,7 @@
     # The widths at which one class ends and the next begins. They follow no standard.
     # Takes up to seven rising numbers above 0, with spaces or commas between.
     survey.classes_mm: "0.3 1 3"
-    # The power that turns RGB values into light. 0 takes 2.2 for 8 bits and 1 for more.
+    # The power that turns RGB values into light. 1 for a linear camera. 0 takes 2.2, and doubts it for pixels of over 8 bits.
     # Takes a number from 0 to 3.
     survey.gamma: 0.0
     # Where the survey node writes its results. Empty for nowhere.

@@ -12,6 +12,10 @@ class BadFrameError(InspectError):
     """One image cannot be used. The frames around it still can."""
 
 
+class Loss(str):
+    """Why a part of a recording cannot be read at all, as opposed to one bad frame."""
+
+
 def exit_status(program: Callable[[], None], interrupted: int) -> int:
     """Run a program so that such a failure, or Ctrl-C, ends it with one line."""
     try:

@@ -7,6 +7,7 @@ from typing import Any
 
 import cv2
 
+from crack_inspect_ros.errors import Loss
 from crack_inspect_ros.frames.files import encoded, new_folder, replacing
 from crack_inspect_ros.frames.labelme import write_labelme
 from crack_inspect_ros.frames.originals import SUFFIX, write_originals
@@ -103,7 +104,10 @@ class ResultsFolder:
             write_tables(self.journal.cracks(shapes=False), self._settings.classes_mm, self.path)
 
     def conclude(self, complete: bool, skipped: dict[str, int], notes: list[str]) -> None:
-        self._describe(complete=complete, totals=self.totals, skipped=skipped, notes=notes)
+        lost = [cause for cause in skipped if isinstance(cause, Loss)]
+        self._describe(
+            complete=complete, totals=self.totals, skipped=skipped, lost=lost, notes=notes
+        )
 
     def close(self) -> None:
         self._lines.close()

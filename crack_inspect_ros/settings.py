@@ -168,7 +168,8 @@ class Settings:
     gamma: float = _setting(
         "survey.gamma",
         0.0,
-        "The power that turns RGB values into light. 0 takes 2.2 for 8 bits and 1 for more.",
+        "The power that turns RGB values into light. 1 for a linear camera. 0 takes 2.2, and "
+        "doubts it for pixels of over 8 bits.",
         limits=(0, 3),
     )
     folder: str = _setting(

@@ -10,7 +10,7 @@ from dataclasses import replace
 from crack_inspect_ros.ahead import mapped
 from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
 from crack_inspect_ros.cli.report import report
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import InspectError, Loss
 from crack_inspect_ros.frames.files import new_folder
 from crack_inspect_ros.pipeline import Pipeline, Result
 from crack_inspect_ros.results import ResultsFolder
@@ -64,7 +64,7 @@ def main(arguments: Namespace) -> None:
     if totals["unusable"]:
         print(f"NOT INSPECTED, frames in which no camera had signal: {totals['unusable']}")
     for cause in source.skipped:
-        if cause.startswith(("The bag is", "The video is")):
+        if isinstance(cause, Loss):
             print(f"NOT INSPECTED: {cause}")
     if frames < source.length:
         print(f"NOT INSPECTED, frames that could not be read: {source.length - frames}")

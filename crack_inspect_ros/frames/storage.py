@@ -9,7 +9,7 @@ from typing import Any
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import InspectError, Loss
 from crack_inspect_ros.frames.salvage import Record, is_ros1, salvaged
 from crack_inspect_ros.frames.topics import FFMPEG_PACKET, FOXGLOVE_VIDEO
 
@@ -62,7 +62,7 @@ class Storage:
             for connection, time_ns, data in self._reader.messages(connections):
                 yield Record(connection.topic, connection.msgtype, time_ns, data)
         except Exception as error:
-            self._lost(f"The bag is damaged part-way ({error}), and the rest is lost.")
+            self._lost(Loss(f"The bag is damaged part-way ({error}), and the rest is lost."))
 
     def message(self, record: Record) -> Any | None:
         """None if it is damaged."""
@@ -99,6 +99,8 @@ class Storage:
         elif self._path.is_dir() and not (self._path / "metadata.yaml").exists():
             cause = "it has no metadata.yaml"
         self._lost(
-            f"The bag is not whole: {cause}. {self.counts.total()} messages over "
-            f"{(last_ns - first_ns) / 1e9:.1f} s can be read; any others are lost."
+            Loss(
+                f"The bag is not whole: {cause}. {self.counts.total()} messages over "
+                f"{(last_ns - first_ns) / 1e9:.1f} s can be read; any others are lost."
+            )
         )

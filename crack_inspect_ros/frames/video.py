@@ -7,7 +7,7 @@ from typing import Any
 import av
 import numpy as np
 
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import InspectError, Loss
 from crack_inspect_ros.frames.files import MAX_PIXELS
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array
@@ -48,7 +48,9 @@ class VideoFile:
         try:
             yield from self._container.demux(self._stream)
         except av.FFmpegError as error:
-            skipped(f"The video is damaged part-way ({error.strerror}), and the rest is lost.")
+            skipped(
+                Loss(f"The video is damaged part-way ({error.strerror}), and the rest is lost.")
+            )
 
 
 class PacketDecoder:

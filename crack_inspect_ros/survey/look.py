@@ -32,7 +32,13 @@ class Look:
 
     @property
     def gamma(self) -> float:
-        return self.given_gamma or (2.2 if self.pair.rgb.pixels.itemsize == 1 else 1)
+        return self.given_gamma or 2.2
+
+    @property
+    def gamma_doubt_px(self) -> float:
+        """Deep pixels may be linear, and a width then comes out about a blur too large."""
+        unknown = not self.given_gamma and self.pair.rgb.pixels.itemsize > 1
+        return 1.2 * self.quality.resolution_px if unknown and self.quality else 0
 
     @cached_property
     def cameras(self) -> list[str]:

@@ -104,9 +104,9 @@ class Segment:
         if self._waited:
             self._measure()
 
-    def in_view(self) -> list[Seen]:
-        """The cracks in the last frame that was followed."""
-        look, place, found = self.look, self.place, []
+    def in_view(self, look: Look, frames: int) -> list[Seen]:
+        """The cracks in a look that comes so many frames after the last that was followed."""
+        place, found = self._guess(frames), []
         for number, trace, index, points, _ in self._ledger.near(self.atlas.around(place)):
             at = np.full((len(trace.points), 2), -1.0)
             at[index] = points
@@ -163,6 +163,7 @@ class Segment:
         def shown(trace: Trace, points: Array) -> None:
             assert sighting
             trace.bases |= {scale.basis} if scale else set()
+            trace.gamma_doubt_px = look.gamma_doubt_px
             if not trace.crack_id and trace.lengths[:, 0].sum() >= SHORTEST_PX:
                 trace.crack_id = next(office.ids)
             if trace.crack_id:

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -53,7 +53,8 @@ class _Gauge:
     per_px: Array
     doubt_px: Array
     floor_px: Array
-    scale_doubt: float
+    gamma_doubt_px: float
+    scale_doubt: float = 0
 
     def over(self, points: Array) -> tuple[float | None, float, float]:
         """The mean width if it is resolved, its 95% uncertainty, and a bound on it."""
@@ -71,7 +72,7 @@ class _Gauge:
         self, width: Array | float, per_px: Array | float, doubt_px: Array | float, stretches: float
     ) -> Array:
         """Errors of contrast and blur are common to a crack's stretches, and do not average out."""
-        variance_px = 0.12**2 + doubt_px**2 * (0.1 + 1 / stretches)
+        variance_px = 0.12**2 + doubt_px**2 * (0.1 + 1 / stretches) + self.gamma_doubt_px**2 / 4
         return np.sqrt(4 * variance_px * per_px**2 + (0.05**2 + self.scale_doubt**2) * width**2)
 
 
@@ -92,12 +93,15 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summ
         share = np.minimum((1.25 * usual + 0.3) / width_px[told], 1)
         width_px[told] *= share
         width_mm[told] *= share
-    gauge = _Gauge(width_px, np.ones(len(sums)), doubt_px, floor_px, 0)
+    gauge = _Gauge(width_px, np.ones(len(sums)), doubt_px, floor_px, trace.gamma_doubt_px)
     along = [line.along for line in lines]
     px, mm = _size(lines, along, gauge), None
     if in_mm := _along_mm(trace, lines, mm_per_px):
         scale_doubt = max(basis.doubt for basis in trace.bases)
-        along, gauge = in_mm, _Gauge(width_mm, mm_per_px, doubt_px, floor_px, scale_doubt)
+        along, gauge = (
+            in_mm,
+            replace(gauge, width=width_mm, per_px=mm_per_px, scale_doubt=scale_doubt),
+        )
         mm = _size(lines, along, gauge)
 
     keys = np.unique(trace.points[:, KEY]).astype(int)
@@ -185,11 +189,14 @@ def _size(lines: list[Strand], along: list[Array], gauge: _Gauge) -> Size:
             stretch = points[start : start + _STRETCH]
             widest = max(widest, stretch, key=lambda each: surely[each].mean())
     most, most_uncertainty, most_below = gauge.over(widest)
-    if mean is not None and mean_uncertainty > max(0.6 * mean, float(np.nanmean(gauge.per_px))):
+    if mean is not None and mean_uncertainty > max(
+        0.6 * mean, (1 + gauge.gamma_doubt_px) * float(np.nanmean(gauge.per_px))
+    ):
         return Size(*lengths)  # a ragged hollow, or a line that is lost in the grain
     # Noise alone lifts the widest of many stretches just over the limit.
     if mean is None and (most is None or most - most_uncertainty < below):
-        return Size(*lengths, width_below=most_below)
+        mostly_read = sum(map(len, told)) > 0.6 * sum(len(line.points) for line in lines)
+        return Size(*lengths, width_below=most_below if mostly_read else None)
     if most is None or most < (mean or 0):
         most, most_uncertainty = mean, mean_uncertainty
     if mean is None:

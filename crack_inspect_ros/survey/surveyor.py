@@ -82,13 +82,13 @@ class Surveyor:
     def view(self) -> View:
         """Of the last frame."""
         assert self.look
-        if self._skipped:
-            self._skipped, self._unplaced = 0, self._unplaced - 1
+        cracks = self._in_view(self.look)
+        if self._skipped and not all(_is_marked(seen, self.look) for seen in cracks):
+            self._skipped, self._unplaced = 0, self._unplaced - 1  # the guess will not do
             with self.journal.guarded():
                 self._take(self.look)
-        segment, cracks = self.segment if self.following else None, []
-        if segment:
-            cracks = segment.in_view()
+            cracks = self._in_view(self.look)
+        segment = self.segment if self.following else None
         return View(
             self.look, self.state, *self._limit, segment.facts.number if segment else 0, cracks
         )
@@ -118,6 +118,9 @@ class Surveyor:
         for segment in filter(None, (self._former, self.segment)):
             segment.close()
         self.journal.close()
+
+    def _in_view(self, look: Look) -> list[Seen]:
+        return self.segment.in_view(look, self._unplaced) if self.segment and self.following else []
 
     def _may_skip(self, look: Look) -> bool:
         segment = self.segment
@@ -180,3 +183,9 @@ class Surveyor:
                 self._unplaced -= self._skipped
             self._skipped = 0
             self.segment.catch_up()
+
+
+def _is_marked(seen: Seen, look: Look) -> bool:
+    points = look.raw(np.vstack([points for _, points, _ in seen.lines]))
+    x, y = np.clip(np.rint(points), 0, np.array(look.size) - 1).astype(int).T
+    return bool(np.count_nonzero(look.mask[y, x]) > 0.7 * len(points))

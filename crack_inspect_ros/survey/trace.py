@@ -29,6 +29,7 @@ class Trace:
     frames: int = 0
     first_ns: int = 0
     bases: set[Basis] = field(default_factory=set)
+    gamma_doubt_px: float = 0
     portrait: Portrait | None = None
 
     @property
@@ -58,6 +59,7 @@ class Trace:
             min(self.first_ns, other.first_ns),
         )
         self.bases |= other.bases
+        self.gamma_doubt_px = max(self.gamma_doubt_px, other.gamma_doubt_px)
         if other.portrait and (not self.portrait or other.portrait.score > self.portrait.score):
             self.portrait = other.portrait
 

@@ -95,10 +95,18 @@ def test_a_gap_is_bridged_but_neighbours_and_specks_are_not(wall_with):
     ]
 
 
-def test_16_bits_are_taken_as_linear(wall_with):
+def test_16_bits_give_the_same_width_and_allow_for_a_linear_camera(wall_with):
     wall = wall_with([LEVEL])
-    (crack,) = still((Pair(Frame((20_000 * wall.light).astype(np.uint16))), None, wall.mask))
-    assert crack.px.width_mean == pytest.approx(6, abs=0.3)
+    pair, _, mask = wall.view()
+    (deep,), (usual,) = (
+        still((Pair(Frame(each)), None, mask))
+        for each in (pair.rgb.pixels.astype(np.uint16) * 257, pair.rgb.pixels)
+    )
+    assert deep.px.width_mean == pytest.approx(usual.px.width_mean, abs=0.01)
+    linear = Pair(Frame((20_000 * wall.light).astype(np.uint16))), None, mask
+    (doubted,), (told,) = still(linear), still(linear, gamma=1)
+    assert 0 < doubted.px.width_mean - 6 < doubted.px.width_mean_uncertainty
+    assert told.px.width_mean == pytest.approx(6, abs=0.3)
 
 
 @pytest.mark.parametrize(
