@@ -9,7 +9,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from crack_inspect_ros.ahead import mapped
+from crack_inspect_ros.ahead import lead, mapped
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.machine import cores
@@ -61,7 +61,9 @@ def pairs_per_s(pairs: Iterable[Pair], settings: Settings, survey: bool = True) 
         return time.perf_counter()
 
     with closing(Pipeline(settings)) as pipeline, closing(Surveyor(settings)) as surveyor:
-        done_s = list(mapped(keep, pipeline.run(pairs), lambda each: each.pair.rgb.size, threads=1))
+        done_s = list(
+            mapped(keep, pipeline.run(pairs), lambda each: lead(each.pair.rgb.size), threads=1)
+        )
     done_s = done_s[len(done_s) // 3 :]
     return (len(done_s) - 1) / (done_s[-1] - done_s[0])
 

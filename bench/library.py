@@ -103,7 +103,10 @@ def _options() -> Iterator[Row]:
         yield f"registration: {label}", 1000 * (time.perf_counter() - started_s) / len(found)
     pair, registration = found[-1]
     for name, fusion in FUSIONS.items():
-        yield f"fusion: {name}", median_ms(lambda each=fusion: fuse(each, pair, registration), 50)
+        yield (
+            f"fusion: {name}",
+            median_ms(lambda each=fusion: fuse(each, next(pairs(1)), registration), 50),
+        )
     model = load_model()
     fused = fuse(model.fusion, pair, registration)
     for exact in (False, True):

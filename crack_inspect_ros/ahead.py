@@ -13,27 +13,27 @@ U = TypeVar("U")
 
 THREADS = min(cores(), 12)
 PIXELS_AHEAD = 26_000_000
-"""In each stage. It bounds the memory."""
+"""It bounds the memory."""
 
 
-def lead(size: tuple[int, int]) -> int:
+def lead(size: tuple[int, int], share: float = 1) -> int:
     """How many frames of that size may be under way while one is handed on."""
-    return min(THREADS + 1, PIXELS_AHEAD // math.prod(size))
+    return min(THREADS + 1, int(share * PIXELS_AHEAD) // math.prod(size))
 
 
 def mapped(
     work: Callable[[T], U],
     items: Iterable[T],
-    size_of: Callable[[T], tuple[int, int]],
+    ahead: Callable[[T], int],
     threads: int = THREADS,
 ) -> Iterator[U]:
-    """In order. With one thread, the work is done in order too."""
+    """In order, with a `lead` for each item. With one thread, the work is done in order too."""
     begun: deque[Future[U]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
                 begun.append(pool.submit(work, item))
-                while begun and (begun[0].done() or len(begun) > lead(size_of(item))):
+                while begun and (begun[0].done() or len(begun) > ahead(item)):
                     yield begun.popleft().result()
             while begun:
                 yield begun.popleft().result()

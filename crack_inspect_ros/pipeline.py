@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from crack_inspect_ros.ahead import THREADS, lead, mapped
 from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.geometry import Array, Size
+from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.fused import cameras_used, fuse
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.segmenter import Segmenter
@@ -41,13 +41,13 @@ class Pipeline:
     def run(self, source: Iterable[Pair]) -> Iterator[Result]:
         """As `process` on each, but several frames are under way at once."""
 
-        def size(each: tuple[Pair, Registration | None]) -> Size:
-            return each[0].rgb.size
+        def ahead(each: tuple[Pair, Registration | None]) -> int:
+            return lead(each[0].rgb.size)
 
         def finish(each: tuple[Pair, Registration | None]) -> Result:
-            return self.finish(*each, one_core=lead(size(each)) >= THREADS)
+            return self.finish(*each, one_core=ahead(each) >= THREADS)
 
-        return mapped(finish, self.registrar.run(source), size)
+        return mapped(finish, self.registrar.run(source), ahead)
 
     def process(self, pair: Pair) -> Result:
         return self.finish(pair, self.registrar.register(pair))

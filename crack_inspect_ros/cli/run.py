@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 
-from crack_inspect_ros.ahead import mapped
+from crack_inspect_ros.ahead import lead, mapped
 from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
 from crack_inspect_ros.cli.report import report
 from crack_inspect_ros.errors import InspectError, Loss
@@ -82,7 +82,8 @@ def _write(results: Iterable[Result], folder: ResultsFolder, surveyor: Surveyor)
         if surveyor.save():
             folder.list_cracks()
 
-    drawn = mapped(
-        lambda each: (each, folder.pictures(each)), results, lambda each: each.pair.rgb.size
-    )
-    deque(mapped(keep, drawn, lambda each: each[0].pair.rgb.size, threads=1), maxlen=0)
+    def ahead(result: Result) -> int:
+        return lead(result.pair.rgb.size, share=0.5)
+
+    drawn = mapped(lambda each: (each, folder.pictures(each)), results, ahead)
+    deque(mapped(keep, drawn, lambda each: ahead(each[0]), threads=1), maxlen=0)

@@ -15,7 +15,7 @@ from crack_inspect_ros.inference.model import STRIDE, Model
 
 MARGIN_PX = 64
 """Context that a tile reads beyond the part that it answers for."""
-LONGEST_SIDE_PX = 1280
+LONGEST_SIDE_PX = {"int8": 2048, "fp32": 1280}
 """For back ends that take any size. It bounds their memory."""
 
 
@@ -27,7 +27,7 @@ def crack_mask(levels: Array, threshold: float) -> Array:
 def probabilities(backend: Backend, fused: Array) -> Array:
     """H×W, as levels, of an H×W×C fused image. Use it before the back end runs again."""
     width, height = size = size_of(fused)
-    tile = _tile_size(size, backend.sizes)
+    tile = _tile_size(size, backend)
     if width <= tile[0] and height <= tile[1]:
         return backend.infer(padded(fused, tile))[:height, :width]
     whole = np.empty((height, width), np.uint8)
@@ -47,17 +47,17 @@ def padded(fused: Array, size: Size) -> Array:
     return canvas
 
 
-def _tile_size(frame: Size, offered: tuple[Size, ...]) -> Size:
+def _tile_size(frame: Size, backend: Backend) -> Size:
     def cost(tile: Size) -> float:
         """Seams cut off some context, so a single tile is worth half as many pixels again."""
         count = math.prod(map(_count, frame, tile))
         return count * math.prod(tile) * (1.5 if count > 1 else 1)
 
     def fitted(side: int) -> int:
-        count = _count(side, LONGEST_SIDE_PX)
+        count = _count(side, LONGEST_SIDE_PX[backend.precision])
         return STRIDE * math.ceil((side + 2 * MARGIN_PX * (count - 1)) / count / STRIDE)
 
-    return min(offered, key=cost) if offered else (fitted(frame[0]), fitted(frame[1]))
+    return min(backend.sizes, key=cost) if backend.sizes else (fitted(frame[0]), fitted(frame[1]))
 
 
 def _count(side: int, tile: int) -> int:

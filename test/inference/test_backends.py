@@ -105,7 +105,7 @@ def test_a_mask_has_the_frames_size(backend, fused, shape):
 @pytest.mark.parametrize("shape", [(513, 641), (300, 2900), (1281, 1280)])
 def test_tiles_are_put_back_exactly(sizes, shape):
     image = np.random.default_rng(0).integers(0, 256, (*shape, 2), np.uint8)
-    backend = SimpleNamespace(sizes=sizes, infer=lambda tile: tile[..., 0])
+    backend = SimpleNamespace(sizes=sizes, precision="fp32", infer=lambda tile: tile[..., 0])
     assert np.array_equal(segment(backend, image, 0.5) > 0, image[..., 0] > 128)
 
 
