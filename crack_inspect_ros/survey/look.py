@@ -6,7 +6,7 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from crack_inspect_ros.frames.frame import Pair, shrunk
+from crack_inspect_ros.frames.frame import Frame, Pair, shrunk
 from crack_inspect_ros.frames.geometry import Array, Size, resizing, same_shape, size_of
 from crack_inspect_ros.frames.lens import Lens, undistort
 from crack_inspect_ros.fusion.fused import cameras_used, warp_of
@@ -52,6 +52,10 @@ class Look:
     @property
     def is_clear(self) -> bool:
         return self.quality is not None and not self.quality.fault
+
+    def bare(self) -> "Look":
+        """Only its mask and its geometry, so that a large frame's pixels can go."""
+        return Look(Pair(Frame(self.mask, lens=self.lens)), None, self.mask)
 
     def flat(self, points: Array) -> Array:
         return self.lens.undistorted(points, self.size) if self.lens else points

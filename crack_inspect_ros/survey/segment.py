@@ -83,7 +83,9 @@ class Segment:
             self.catch_up()
         self.step, self.step_frames, self._since = step, frames, step @ self._since
         keys = len(self.atlas.keys)
-        self._before, self.look, self.place = self.look, look, self.atlas.settle(look, found)
+        clearer = look.is_clear and not self.look.is_clear
+        self._before = None if clearer else self.look.bare()  # a poor frame has no say
+        self.look, self.place = look, self.atlas.settle(look, found)
         if len(self.atlas.keys) > keys:
             self._keep_picture(look)
         self.facts = replace(
@@ -94,7 +96,7 @@ class Segment:
             travel(self._since, look.size) > MEASURE_EVERY
             or self._waited >= MEASURE_EVERY_FRAMES
             or self.facts.frames <= 3
-            or (look.is_clear and not self._before.is_clear)
+            or clearer
         ):
             self._measure()
         return True
@@ -155,7 +157,7 @@ class Segment:
     def _measure(self) -> None:
         look, office, mask = self.look, self._office, self.look.mask
         self._since, self._waited, self._measures = np.eye(3), 0, self._measures + 1
-        if self._before and (self._before.is_clear or not look.is_clear):
+        if self._before:
             mask = agreed(look, self._before, np.linalg.inv(self.step))
         scale, name = scale_of(look, office.settings), office.measured(look)
         sighting = sight(look, mask, scale)
