@@ -56,7 +56,8 @@ class Bag:
                 data = _ros2().serialize_cdr(message, self.type_of(name))
             elif self._storage.ros1:
                 data = self._storage.typestore.ros1_to_cdr(data, self.type_of(name))
-            yield name, time_ns, bytes(data)
+            # Jazzy's Range ends in a variance that older bags lack. Spare bytes do no harm.
+            yield name, time_ns, bytes(data) + bytes(4 * (name == "range"))
 
     def pairs(self, pairer: Pairer) -> Iterator[Pair]:
         """Every RGB frame, paired as it would have been live."""

@@ -83,3 +83,13 @@ def test_cracks_are_published_and_kept_through_a_kill(
     live.wait_for_nodes()
     assert again.stop() == 0
     assert "nothing was inspected" in (tmp_path / "part-2" / "report.html").read_text()
+
+
+def test_a_replayed_bag_gives_millimetres_and_a_pose(live, bag):
+    heard = []
+    live.listen("cracks", lambda message: heard.extend(message.cracks), CrackArray)
+    live.start_nodes(use_sim_time="true")
+    live.wait_for_nodes()
+    live.play(str(bag))
+    live.wait(lambda: heard)
+    assert (heard[0].scale, heard[0].pose.header.frame_id) == ("range", "wall")
