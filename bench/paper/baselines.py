@@ -43,13 +43,12 @@ class Rival(nn.Module):
 
 
 def main(study: Study) -> None:
-    rows = list(_trained(study))  # all training first, so that nothing is timed beside it
     table(
         "Baselines, in %",
-        ("", "mIoU", *SCORE_COLUMNS, "M parameters", "GMAC", "frames/s"),
+        ("", "mIoU", *SCORE_COLUMNS, "M parameters", "GMAC"),
         (
             (name, mean_cell([scores], "miou"), *score_cells([scores]), *_cost(network))
-            for name, network, scores in rows
+            for name, network, scores in _trained(study)
         ),
     )
 
@@ -58,7 +57,7 @@ def speeds() -> None:
     networks = {name: Rival(*kind) for name, kind in RIVALS.items()} | {
         "ours": build_network(BUDGET)
     }
-    rates = {name: _cost(network)[2] for name, network in networks.items()}
+    rates = {name: _frames_per_s(network) for name, network in networks.items()}
     table(
         "Baselines' speed",
         ("", "frames/s", "ours is faster by"),
@@ -82,19 +81,22 @@ def _trained(study: Study) -> Iterator[tuple[str, nn.Module, Scores]]:
     )
 
 
-def _cost(network: nn.Module) -> tuple[float, float, float]:
-    """Millions of parameters that take part, GMAC, and frames a second in ONNX Runtime."""
-    frame = np.random.default_rng(0).integers(0, 256, (TIMED_SIDE_PX, TIMED_SIDE_PX, 2), np.uint8)
-    example = torch.from_numpy(frame[None])
+def _example() -> Tensor:
+    shape = (1, TIMED_SIDE_PX, TIMED_SIDE_PX, 2)
+    return torch.from_numpy(np.random.default_rng(0).integers(0, 256, shape, np.uint8))
+
+
+def _cost(network: nn.Module) -> tuple[float, float]:
+    """Millions of parameters that take part, and GMAC."""
     network.eval().zero_grad()
     with FlopCounterMode(display=False) as counter:
-        logits = network(example)
+        logits = network(_example())
     logits.sum().backward()
     parameters = sum(each.numel() for each in network.parameters() if each.grad is not None)
-    content = to_onnx(Probability(network).eval(), example, any_size=False).SerializeToString()
-    backend = OnnxBackend(content)
-    return (
-        parameters / 1e6,
-        counter.get_total_flops() / 2e9,
-        1000 / median_ms(lambda: backend.infer(frame), 20),
-    )
+    return parameters / 1e6, counter.get_total_flops() / 2e9
+
+
+def _frames_per_s(network: nn.Module) -> float:
+    proto = to_onnx(Probability(network).eval(), _example(), any_size=False)
+    backend, frame = OnnxBackend(proto.SerializeToString()), _example()[0].numpy()
+    return 1000 / median_ms(lambda: backend.infer(frame), 20)

@@ -98,6 +98,14 @@ class Atlas:
                         waiting.append(other)
         return found
 
+    def has_seen(self, key: int, point: Array) -> bool:
+        """Whether a key's point lies well inside any key frame."""
+        around = self.around(Place(key, np.eye(3))).values()
+        shares = (
+            np.array([project(np.linalg.inv(each), point[None])[0] for each in around]) / self.size
+        )
+        return bool((np.abs(shares - 0.5) < 0.45).all(1).any())
+
     def close(self) -> None:
         self._landmarks.close()
 

@@ -56,6 +56,7 @@ class Coverage:
         self.changed: dict[int, Stretch] = {}
         self._sequence = sequence
         self._last: Stretch | None = None
+        self._place: tuple[Pose | None, Fix | None] = None, None
         self._periods_ns: deque[int] = deque(maxlen=15)
 
     def add(
@@ -76,8 +77,7 @@ class Coverage:
                     name,
                     last.last_stamp_ns,
                     stamp_ns,
-                    pair.pose,
-                    pair.fix,
+                    *self._place,
                 )
                 last = self.changed[gap.number] = gap
             self._periods_ns.append(period_ns)
@@ -105,3 +105,4 @@ class Coverage:
         last.narrowest_px = narrowest_px and max(narrowest_px, last.narrowest_px or 0)
         last.narrowest_mm = narrowest_mm and max(narrowest_mm, last.narrowest_mm or 0)
         self._last = self.changed[last.number] = last
+        self._place = pair.pose, pair.fix

@@ -26,6 +26,8 @@ from crack_inspect_ros.survey.trace import (
     WEIGHT,
     WITHIN,
     Trace,
+    X,
+    Y,
 )
 
 SHORTEST_PX = 40
@@ -124,7 +126,10 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summ
         at_px=portrait.at_px,
         pose=portrait.pose,
         fix=portrait.fix,
-        cut_off=bool((trace.points[lines[0].points[[0, -1]], WITHIN] == 0).any()),
+        cut_off=any(
+            not (tip[WITHIN] or atlas.has_seen(int(tip[KEY]), tip[X : Y + 1]))
+            for tip in trace.points[lines[0].points[[0, -1]]]
+        ),
         on_mosaic=tuple(on_mosaic[lines[0].points[len(lines[0].points) // 2]].round(1).tolist()),
         lines=[_simplified(on_mosaic[line.points]) for line in lines],
         profile=_profile(lines[0].points, along[0], gauge),
