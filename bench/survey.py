@@ -31,6 +31,12 @@ LIT = replace(GAUGED, grey_level=120)
 
 
 def main(seed: int = SEED) -> None:
+    # First, or the memory that the others have freed would hide a leak.
+    table(
+        "An hour over new surface, at 15 Hz",
+        ("minutes", "cracks", "ms a frame", "MB", "MB on disk"),
+        hour(seed),
+    )
     conditions = {
         "lit": LIT,
         "dark": GAUGED,
@@ -70,11 +76,6 @@ def main(seed: int = SEED) -> None:
             "at half of it",
         ),
         limits(seed),
-    )
-    table(
-        "An hour over new surface, at 15 Hz",
-        ("minutes", "cracks", "ms a frame", "MB", "MB on disk"),
-        hour(seed),
     )
 
 

@@ -5,6 +5,7 @@ import torch
 from safetensors.torch import save_file
 from torch.nn import functional
 
+from crack_inspect_ros.folding import Folded
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.train import build_network
 from crack_inspect_ros.lfdt_net import (
@@ -78,3 +79,14 @@ def test_weights_from_before_the_later_options_still_open(tmp_path):
     save_file(tensors, tmp_path / "old.safetensors", {"crack_inspect": json.dumps(facts)})
     network, found = load_weights(tmp_path / "old.safetensors")
     assert (len(network.context), found["threshold"]) == (0, 0.4)
+
+
+@pytest.mark.parametrize(
+    "design", [{"haar_stem": True, "context": 1}, {"channels": 1}, {"wavelets": False}]
+)
+def test_folding_keeps_the_function(design):
+    torch.manual_seed(0)
+    network = LFDTNet(Architecture((4, 8, 8, 8), **design))
+    fused = torch.randint(0, 256, (1, 64, 96, network.architecture.channels), dtype=torch.uint8)
+    network(fused)  # so that batch norm has something to fold
+    assert torch.allclose(Folded(network)(fused), network.eval()(fused).sigmoid()[0], atol=1e-5)

@@ -95,3 +95,9 @@ def test_any_size_of_either_camera_gives_a_full_size_mask(flight, size, sequence
         result = pipeline.process(each)
         assert draw_overlay(each.rgb, result.fused, result.mask, 1).shape == each.rgb.pixels.shape
         assert np.isfinite(result.registration.rgb_from_thermal).all()
+
+
+def test_running_ahead_gives_the_same_masks_in_order(flight):
+    pairs, one_by_one = [pair for pair, _, _ in flight.pairs(8)], Pipeline()
+    for result, pair in zip(Pipeline().run(pairs), pairs, strict=True):
+        assert np.array_equal(result.mask, one_by_one.process(pair).mask)

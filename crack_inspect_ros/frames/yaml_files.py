@@ -16,7 +16,9 @@ T = TypeVar("T")
 def read_yaml(path: Path, what: str, interpret: Callable[[Any], T]) -> T:
     """Whatever is wrong with the file, or with what `interpret` needs of it, is one message."""
     try:
-        return interpret(YAML(typ="safe").load(path.read_bytes()))
+        if (content := YAML(typ="safe").load(path.read_bytes())) is None:
+            raise InspectError("it is empty.")
+        return interpret(content)
     except OSError as error:
         cause = f"{error.strerror}. Check the path."
     except KeyError as error:

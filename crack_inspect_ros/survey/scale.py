@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 
 import numpy as np
 
@@ -130,9 +131,17 @@ def _read(look: Look) -> Array | None:
     try:
         depth = look.pair.depth.read()
     except BadFrameError as error:
-        log.debug("A depth image is not used: %s", error)
+        _warn_once(str(error).rstrip("."))
         return None
-    return depth if depth.ndim == 2 and depth.itemsize > 1 else None  # or it is a coloured picture
+    if depth.ndim == 2 and depth.itemsize > 1:
+        return depth
+    _warn_once("it has colours or 8 bits, not distances")
+    return None
+
+
+@lru_cache(64)
+def _warn_once(cause: str) -> None:
+    log.warning("A depth image is not used: %s.", cause)
 
 
 def _millimetres(depth: Array) -> Array:
