@@ -4,7 +4,10 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
+
+import cv2
 
 from crack_inspect_ros.machine import cores
 
@@ -21,6 +24,17 @@ def lead(size: tuple[int, int], share: float = 1) -> int:
     return min(THREADS + 1, int(share * PIXELS_AHEAD) // math.prod(size))
 
 
+@contextmanager
+def opencv_on_one_thread() -> Iterator[None]:
+    """How OpenCV splits a job, and so how it rounds, depends on whether its pool is busy."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
+
+
 def mapped(
     work: Callable[[T], U],
     items: Iterable[T],
@@ -29,7 +43,7 @@ def mapped(
 ) -> Iterator[U]:
     """In order, with a `lead` for each item. With one thread, the work is done in order too."""
     begun: deque[Future[U]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
+    with opencv_on_one_thread(), ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
                 begun.append(pool.submit(work, item))

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 import pytest
 
+from crack_inspect_ros.ahead import opencv_on_one_thread
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import translation
 from crack_inspect_ros.learning.metrics import count, distance_to
@@ -99,5 +100,6 @@ def test_any_size_of_either_camera_gives_a_full_size_mask(flight, size, sequence
 
 def test_running_ahead_gives_the_same_masks_in_order(flight):
     pairs, one_by_one = [pair for pair, _, _ in flight.pairs(8)], Pipeline()
-    for result, pair in zip(Pipeline().run(pairs), pairs, strict=True):
-        assert np.array_equal(result.mask, one_by_one.process(pair).mask)
+    with opencv_on_one_thread():
+        expected = [one_by_one.process(pair).mask for pair in pairs]
+    assert np.array_equal([result.mask for result in Pipeline().run(pairs)], expected)

@@ -46,7 +46,7 @@ def test_version_1_opens_whole_and_survives_saving(tmp_path, encoding):
         ("[0.0, -2.0, 510.5]", "[0, 0, 0]", "flattens"),
         ("plumb_bob", "fov", "'fov' with 5 coefficients is unknown"),
         ("[640, 512]", "[640, 512", "line"),
-        (VERSION_1, "", "it is not one"),
+        (VERSION_1, "", "it is empty"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, old, new, cause):
