@@ -180,6 +180,7 @@ class Segment:
         width_px = np.nan_to_num(sighting.width_px[points])
         score = float(((width_px + half_px) * central).sum())
         score /= look.quality.narrowest_px if look.quality and look.is_clear else 100
+        score *= 1.3 if "thermal" in look.cameras else 1  # so that there is a thermal crop
         if trace.portrait and score < 1.25 * trace.portrait.score:
             return
         raw = look.raw(flat)

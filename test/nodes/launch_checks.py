@@ -36,7 +36,7 @@ def generate_test_description(composed):
 
 
 class WhileRunning(unittest.TestCase):
-    def test_masks_come_from_three_nodes_with_their_own_names(self):
+    def test_masks_come_from_nodes_with_their_own_names(self):
         rclpy.init()
         self.addCleanup(rclpy.shutdown)
         node, masks, deadline = rclpy.create_node("check"), [], time.monotonic() + 60
@@ -44,7 +44,7 @@ class WhileRunning(unittest.TestCase):
         while len(masks) < 2 and time.monotonic() < deadline:
             rclpy.spin_once(node, timeout_sec=0.1)
         assert decode(masks[1]).any()
-        assert {"registration", "fusion", "segmentation"} <= set(node.get_node_names())
+        assert {"registration", "fusion", "segmentation", "survey"} <= set(node.get_node_names())
 
 
 @launch_testing.post_shutdown_test()

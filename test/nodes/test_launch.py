@@ -82,7 +82,7 @@ def test_a_ready_made_camera_in_a_namespace_with_a_node_that_is_killed(flight):
             int(re.search(r"inspect-2\]: process started with pid \[(\d+)", launch.output)[1]),
             signal.SIGKILL,
         )
-        live.wait(lambda: launch.output.count("process started") == 4)
+        live.wait(lambda: launch.output.count("process started") == 5)
         masks.clear()
         live.wait(lambda: len(masks) > 2)
         assert launch.stop() == 0
