@@ -79,7 +79,7 @@ def test_thermal(flight, mask_of, name):
     counts = flight.thermal(1).pixels
     clean = mask_of(thermal=counts)
     assert clean.sum() > 1000
-    assert count(mask_of(thermal=THERMAL[name](counts)), clean).centreline_f1 > 0.85
+    assert count(mask_of(thermal=THERMAL[name](counts)), clean).centreline_f1 > 0.88
 
 
 def test_a_lamp_in_the_thermal_view_changes_nothing_elsewhere(flight, mask_of):

@@ -58,3 +58,10 @@ def placed(pair: Pair, registration: Registration | None) -> Pair:
 def is_usable(fused: Array) -> bool:
     """If not, an empty mask means "saw nothing", never "sound concrete"."""
     return bool(fused.min() < fused.max())
+
+
+def other_polarity(fused: Array) -> Array | None:
+    """If thermal is all that it holds: the same with warm and cold swapped."""
+    if fused.shape[2] != 2 or any((fused[::step, ::step, 0] != NEUTRAL).any() for step in (32, 1)):
+        return None
+    return cv2.LUT(fused, np.clip(2 * NEUTRAL - np.arange(256), 0, 255).astype(np.uint8))

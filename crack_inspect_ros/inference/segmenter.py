@@ -4,11 +4,12 @@ import logging
 from contextlib import suppress
 from threading import Lock
 
+import cv2
 import numpy as np
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.fusion.fused import is_usable
+from crack_inspect_ros.fusion.fused import is_usable, other_polarity
 from crack_inspect_ros.inference.backend import Backend
 from crack_inspect_ros.inference.choice import open_backend
 from crack_inspect_ros.inference.model import Model
@@ -64,7 +65,16 @@ class Segmenter:
             self.backend.close()
 
     def _mask(self, backend: Backend, fused: Array) -> Array:
-        probability = probabilities(backend, fused)
-        if not probability.min():  # it would read as "no cracks"
-            raise InspectError("its output is not a number")
-        return crack_mask(probability, self.threshold)
+        levels = _levels(backend, fused)
+        if (
+            swapped := other_polarity(fused)
+        ) is not None:  # so that black-hot gives the same cracks
+            levels = cv2.addWeighted(levels.copy(), 0.5, _levels(backend, swapped), 0.5, 0)
+        return crack_mask(levels, self.threshold)
+
+
+def _levels(backend: Backend, fused: Array) -> Array:
+    levels = probabilities(backend, fused)
+    if not levels.min():  # it would read as "no cracks"
+        raise InspectError("its output is not a number")
+    return levels
