@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
@@ -12,6 +12,7 @@ from crack_inspect_ros.frames.files import BAG_SUFFIXES, listed, read_image
 from crack_inspect_ros.frames.flir import decode_thermal_file
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.labelme import LabelMe
+from crack_inspect_ros.frames.lens import distorting
 from crack_inspect_ros.frames.thermal import plain_thermal
 from crack_inspect_ros.frames.yaml_files import camera_from_calibration, read_yaml
 
@@ -61,7 +62,7 @@ def read_pairs(
         for path in (folder / camera / "camera_info.yaml" for camera in ("rgb", "thermal"))
         if path.exists()
     }
-    lenses = {home: lens for home, lens in cameras.items() if lens and lens.distorts}
+    lenses = {home: distorting(camera) for home, camera in cameras.items()}
     camera, depths = cameras.get(folder / "rgb"), by_stem(folder / "depth")
 
     def frame(path: Path) -> Frame:
@@ -86,7 +87,7 @@ def read_pairs(
                 yield originals.read_originals(kept)
             else:
                 name = each.rgb.stem
-                depth = Depth(partial(read_image, depths[name])) if name in depths else None
+                depth = Depth(cache(partial(read_image, depths[name]))) if name in depths else None
                 yield Pair(frame(each.rgb), thermal(each.thermal), name, camera=camera, depth=depth)
         except BadFrameError as error:
             skipped(str(error))

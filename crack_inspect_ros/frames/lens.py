@@ -23,8 +23,7 @@ class Lens:
     @classmethod
     def of(cls, width: int, height: int, k: Any, d: Any, model: str) -> "Lens | None":
         """None for a camera that is not calibrated or does not distort."""
-        lens = cls.calibrated(width, height, k, d, model)
-        return lens if lens and lens.distorts else None
+        return distorting(cls.calibrated(width, height, k, d, model))
 
     @classmethod
     def calibrated(
@@ -52,7 +51,7 @@ class Lens:
 
     def undistorted(self, points: Array, size: Size) -> Array:
         """N×2 pixels of an image of that size."""
-        model: Any = cv2.fisheye if self.model == "equidistant" else cv2
+        model = _opencv(self)
         matrix = self.matrix(size)
         found = model.undistortPoints(points.reshape(-1, 1, 2), matrix, np.array(self.d), P=matrix)
         return found.reshape(points.shape) if points.size else points
@@ -63,12 +62,21 @@ class Lens:
             return points
         matrix, still = self.matrix(size), np.zeros(3)
         rays = np.column_stack([project(np.linalg.inv(matrix), points), np.ones(len(points))])
-        model: Any = cv2.fisheye if self.model == "equidistant" else cv2
+        model = _opencv(self)
         return model.projectPoints(rays[:, None], still, still, matrix, np.array(self.d))[0][:, 0]
 
     def matrix(self, size: Size) -> Array:
         """The camera matrix for the same view at another resolution."""
         return resizing(self.size, size) @ np.reshape(self.k, (3, 3))
+
+
+def distorting(camera: Lens | None) -> Lens | None:
+    """Only a camera that distorts has pixels to move."""
+    return camera if camera and camera.distorts else None
+
+
+def _opencv(lens: Lens) -> Any:
+    return cv2.fisheye if lens.model == "equidistant" else cv2
 
 
 def undistort(image: Array, lens: Lens) -> Array:
@@ -78,7 +86,7 @@ def undistort(image: Array, lens: Lens) -> Array:
 
 @lru_cache(4)
 def _raw_of_undistorted(lens: Lens, size: Size) -> tuple[Array, Array]:
-    model: Any = cv2.fisheye if lens.model == "equidistant" else cv2
+    model = _opencv(lens)
     matrix = lens.matrix(size)
     x, y = model.initUndistortRectifyMap(
         matrix, np.array(lens.d), np.eye(3), matrix, size, cv2.CV_32FC1

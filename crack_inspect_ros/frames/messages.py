@@ -12,7 +12,7 @@ from crack_inspect_ros.frames.files import check_size, decode_file
 from crack_inspect_ros.frames.flir import decode_thermal_file
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.frames.lens import Lens
+from crack_inspect_ros.frames.lens import Lens, distorting
 from crack_inspect_ros.frames.thermal import plain_thermal
 
 # ROS names a Bayer pattern by its first row and OpenCV by its second.
@@ -87,8 +87,7 @@ def is_deep_grey(message: Any) -> bool:
 
 
 def lens_of(info: Any) -> Lens | None:
-    camera = camera_of(info)
-    return camera if camera and camera.distorts else None
+    return distorting(camera_of(info))
 
 
 def camera_of(info: Any, rectified: bool = False) -> Lens | None:

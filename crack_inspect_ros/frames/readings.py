@@ -5,7 +5,7 @@ import struct
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -66,7 +66,7 @@ class Readings:
                 "The depth image has another frame_id than the RGB image, so it only gives a "
                 "distance. Use the one that is aligned to the RGB camera.",
             )
-        return Depth(partial(_depth_pixels, message), aligned=len(frames) < 2)
+        return Depth(cache(partial(_depth_pixels, message)), aligned=len(frames) < 2)
 
 
 def _range_m(reading: Any) -> float | None:

@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.lens import Lens
+from crack_inspect_ros.frames.lens import Lens, distorting
 
 T = TypeVar("T")
 
@@ -37,8 +37,7 @@ def write_yaml(content: dict[str, Any], file: TextIO) -> None:
 
 
 def lens_from_calibration(camera: Any) -> Lens | None:
-    lens = camera_from_calibration(camera)
-    return lens if lens and lens.distorts else None
+    return distorting(camera_from_calibration(camera))
 
 
 def camera_from_calibration(camera: Any) -> Lens | None:

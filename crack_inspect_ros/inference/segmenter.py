@@ -66,9 +66,8 @@ class Segmenter:
 
     def _mask(self, backend: Backend, fused: Array) -> Array:
         levels = _levels(backend, fused)
-        if (
-            swapped := other_polarity(fused)
-        ) is not None:  # so that black-hot gives the same cracks
+        swapped = other_polarity(fused)
+        if swapped is not None:  # so that black-hot gives the same cracks
             levels = cv2.addWeighted(levels.copy(), 0.5, _levels(backend, swapped), 0.5, 0)
         return crack_mask(levels, self.threshold)
 

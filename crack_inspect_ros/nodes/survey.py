@@ -132,8 +132,11 @@ class SurveyNode(Stage[Masked | Any]):
         surveyor = self._surveyor
         if not (surveyor and surveyor.look):
             return {}
-        segment = surveyor.segment.facts.number if surveyor.following and surveyor.segment else 0
-        return {"coverage": surveyor.state, "segment": segment, "scale": surveyor.basis or "none"}
+        return {
+            "coverage": surveyor.state,
+            "segment": surveyor.segment_number,
+            "scale": surveyor.basis or "none",
+        }
 
     def _save(self, whole: bool) -> None:
         if self._surveyor and self._surveyor.save(whole) and self._folder:

@@ -10,6 +10,7 @@ from crack_inspect_ros.frames.files import replacing
 from crack_inspect_ros.survey.crack import Crack, Size, class_names
 
 _LEADING = ("length", "width_mean", "width_max")
+_PLAIN = ("scale", "branches", "cut_off", "orientation_deg", "frames", "segment")
 COLUMNS = (
     "crack_id",
     "frame",
@@ -21,16 +22,8 @@ COLUMNS = (
         for each in fields(Size)
         if each.name not in _LEADING
     ),
-    *(
-        "scale",
-        "branches",
-        "cut_off",
-        "orientation_deg",
-        "frames",
-        "segment",
-        "mosaic_x_px",
-        "mosaic_y_px",
-    ),
+    *_PLAIN,
+    *("mosaic_x_px", "mosaic_y_px"),
     *("frame_x_px", "frame_y_px", "time", "stamp_ns", "first_stamp_ns"),
     *("pose_frame", "pose_x_m", "pose_y_m", "pose_z_m", "pose_qx", "pose_qy", "pose_qz", "pose_qw"),
     *("latitude", "longitude", "altitude_m"),
@@ -66,18 +59,7 @@ def utc(stamp_ns: int) -> str | None:
 
 def _row(crack: Crack, classes: list[str]) -> dict[str, object]:
     row: dict[str, object] = {
-        name: getattr(crack, name)
-        for name in (
-            "crack_id",
-            "frame",
-            "width_status",
-            "scale",
-            "branches",
-            "cut_off",
-            "orientation_deg",
-            "frames",
-            "segment",
-        )
+        name: getattr(crack, name) for name in ("crack_id", "frame", "width_status", *_PLAIN)
     }
     for unit, size in (("px", crack.px), ("mm", crack.mm)):
         for name, value in vars(size).items() if size else ():

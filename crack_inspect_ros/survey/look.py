@@ -8,7 +8,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame, Pair, shrunk
 from crack_inspect_ros.frames.geometry import Array, Size, resizing, same_shape, size_of
-from crack_inspect_ros.frames.lens import Lens, undistort
+from crack_inspect_ros.frames.lens import Lens, distorting, undistort
 from crack_inspect_ros.fusion.fused import cameras_used, warp_of
 from crack_inspect_ros.registration.motion import texture
 from crack_inspect_ros.registration.result import Registration
@@ -94,10 +94,14 @@ class Look:
         return self._rgb_texture if camera == "rgb" else self._thermal_texture
 
     @cached_property
+    def camera(self) -> Lens | None:
+        """The RGB camera's calibration, if it is for frames of this shape."""
+        camera = self.pair.camera or self.pair.rgb.lens
+        return camera if camera and same_shape(camera.size, self.size) else None
+
+    @cached_property
     def lens(self) -> Lens | None:
-        camera = self.pair.camera
-        fits = camera and camera.distorts and same_shape(camera.size, self.size)
-        return self.pair.rgb.lens or (camera if fits else None)
+        return self.pair.rgb.lens or distorting(self.camera)
 
     def _size_within(self, side_px: int) -> Size:
         shrink = min(side_px / max(self.size), 1)

@@ -8,7 +8,14 @@ from functools import lru_cache
 import numpy as np
 
 from crack_inspect_ros.errors import BadFrameError
-from crack_inspect_ros.frames.geometry import Array, project, resizing, same_shape, size_of
+from crack_inspect_ros.frames.geometry import (
+    Array,
+    centre_of,
+    project,
+    resizing,
+    same_shape,
+    size_of,
+)
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.look import Look
 
@@ -95,8 +102,7 @@ class Scale:
 def scale_of(look: Look, settings: Settings) -> Scale | None:
     """By the best that the frame has. A given mm_per_px overrules the sensors."""
     pair, size = look.pair, look.size
-    camera = pair.camera or pair.rgb.lens
-    matrix = camera.matrix(size) if camera and same_shape(camera.size, size) else None
+    matrix = look.camera.matrix(size) if look.camera else None
     if settings.mm_per_px:
         return square_on(look, settings.mm_per_px, matrix[0, 0] if matrix is not None else size[0])
     if matrix is None:
@@ -121,9 +127,9 @@ def scale_of(look: Look, settings: Settings) -> Scale | None:
 
 
 def square_on(look: Look, mm_per_px: float, focal_px: float) -> Scale:
-    (width, height), focal = look.size, focal_px
-    matrix = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
-    return Scale(Basis.GIVEN, look, matrix, mm_per_px * focal)
+    x, y = centre_of(look.size)
+    matrix = np.array([[focal_px, 0, x], [0, focal_px, y], [0, 0, 1]])
+    return Scale(Basis.GIVEN, look, matrix, mm_per_px * focal_px)
 
 
 def _read(look: Look) -> Array | None:

@@ -88,10 +88,12 @@ class Surveyor:
             with self.journal.guarded():
                 self._take(self.look)
             cracks = self._in_view(self.look)
-        segment = self.segment if self.following else None
-        return View(
-            self.look, self.state, *self._limit, segment.facts.number if segment else 0, cracks
-        )
+        return View(self.look, self.state, *self._limit, self.segment_number, cracks)
+
+    @property
+    def segment_number(self) -> int:
+        """The last frame's, or 0 if it has no place on one."""
+        return self.segment.facts.number if self.segment and self.following else 0
 
     def save(self, whole: bool = False) -> bool:
         """Commit to the journal if that is due. `whole` does so now, with every frame measured."""
