@@ -49,10 +49,13 @@ def opened(rng: Generator, points: Array, width_px: float) -> Line:
 
 
 def grow_crack(
-    rng: Generator, size: Size, widths_px: tuple[float, float] = (1.4, 10)
+    rng: Generator,
+    size: Size,
+    widths_px: tuple[float, float] = (1.4, 10),
+    least_zigzag: float = 0.5,
 ) -> list[Line]:
     """A main path somewhere on a surface, then its branches."""
-    width_px, rough = log_uniform(rng, *widths_px), rng.uniform(0.5, 1.3)
+    width_px, rough = log_uniform(rng, *widths_px), rng.uniform(least_zigzag, 1.3)
 
     def line(start: Array, heading: float, length_px: float, width_px: float) -> Line:
         return opened(rng, wander(rng, start, heading, length_px, rough), width_px)

@@ -100,9 +100,10 @@ class Flight:
         instants = time_s + EXPOSURE_S * np.linspace(-0.5, 0.5, 3)
         moving = np.mean([self._seen(self.surface.albedo, at) for at in instants], axis=0)
         light = cv2.GaussianBlur(moving, (0, 0), self.scenario.blur_px) * self._beam
-        pixels = photograph(
-            self._rng(time_s), light[..., None] * self._tint, self.scenario.grey_level
-        )
+        colour = light[..., None] * self._tint
+        if self.surface.tint is not None:  # it is of coded values, and this is linear light
+            colour *= cv2.pow(self._seen(self.surface.tint, time_s), 2.2)
+        pixels = photograph(self._rng(time_s), colour, self.scenario.grey_level)
         return Frame(pixels, stamp_ns(time_s))
 
     def thermal(self, time_s: float) -> Frame:

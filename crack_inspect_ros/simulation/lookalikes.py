@@ -25,7 +25,7 @@ def lay_cable(rng: Generator, albedo: Array) -> tuple[Array, Array]:
 
 def groove(rng: Generator, size: Size) -> Array:
     """The log shading of a straight cast joint, one side in shade and the other lit."""
-    across = _across_line(rng, size) + rng.uniform(0, 0.5) * smooth_noise(rng, size, 9)
+    across = across_line(rng, size) + rng.uniform(0, 0.5) * smooth_noise(rng, size, 9)
     half_px = log_uniform(rng, 1, 16)
     depths = (0, -rng.uniform(0.3, 1.6), -rng.uniform(0.2, 1.8), rng.uniform(-1, 0.5), 0)
     knots = (-half_px - rng.uniform(1, 5), -half_px, 0, half_px, half_px + 1.5)
@@ -35,7 +35,7 @@ def groove(rng: Generator, size: Size) -> Array:
 
 def patch(rng: Generator, size: Size) -> Array:
     """The log shading of a repair, a painted band or a shadow: a step, not a line."""
-    across = _across_line(rng, size)
+    across = across_line(rng, size)
     if rng.random() < 0.6:
         across += log_uniform(rng, 2, 40) * smooth_noise(rng, size, 110)
         across += rng.uniform(0, 3) * smooth_noise(rng, size, 8)
@@ -47,7 +47,7 @@ def patch(rng: Generator, size: Size) -> Array:
 
 def tie_hole(rng: Generator, size: Size) -> Array:
     """The log shading of the round hole that a formwork tie leaves."""
-    x, y = _offsets(rng.uniform(0, 1, 2) * size, size)
+    x, y = offsets(rng.uniform(0, 1, 2) * size, size)
     radius_px, towards_lamp = log_uniform(rng, 4, 26), rng.uniform(-0.6, 0.6, 2).tolist()
     inside = (
         radius_px - np.hypot(x, y) + rng.uniform(0, 0.08) * radius_px * smooth_noise(rng, size, 7)
@@ -74,7 +74,7 @@ class Bond:
 
     def shading(self, rng: Generator, size: Size) -> Array:
         """Log shading: each brick's own tone, the mortar, and the shadow in its recess."""
-        x, y = _offsets(np.zeros(2), size)
+        x, y = offsets(np.zeros(2), size)
         row, down = np.divmod(y / self.course_px, 1)
         column, along = np.divmod(x / self.length_px + row % 2 / 2, 1)
         tones = rng.uniform(0.08, 0.45) * rng.standard_normal((64, 64), np.float32)
@@ -116,7 +116,7 @@ class Bond:
         )
 
 
-def _offsets(origin: Array, size: Size) -> tuple[Array, Array]:
+def offsets(origin: Array, size: Size) -> tuple[Array, Array]:
     """A row of x and a column of y, from `origin`."""
     x, y = (
         np.arange(side, dtype=np.float32) - float(at) for side, at in zip(size, origin, strict=True)
@@ -124,8 +124,8 @@ def _offsets(origin: Array, size: Size) -> tuple[Array, Array]:
     return x[None], y[:, None]
 
 
-def _across_line(rng: Generator, size: Size) -> Array:
+def across_line(rng: Generator, size: Size) -> Array:
     """Signed distance from a random line, most often nearly level or upright."""
     angle = rng.integers(4) * np.pi / 2 + rng.normal(0, rng.choice([0.03, 1]))
-    x, y = _offsets(rng.uniform(0.05, 0.95, 2) * size, size)
+    x, y = offsets(rng.uniform(0.05, 0.95, 2) * size, size)
     return x * float(np.cos(angle)) + y * float(np.sin(angle))

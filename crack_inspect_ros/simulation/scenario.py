@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-SURFACES = ("concrete", "weathered", "masonry")
+SURFACES = ("concrete", "weathered", "masonry", "cluttered")
 
 
 @dataclass(frozen=True)

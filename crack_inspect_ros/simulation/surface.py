@@ -5,6 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from crack_inspect_ros.frames.geometry import Array, Size
+from crack_inspect_ros.simulation.clutter import CLUTTER
 from crack_inspect_ros.simulation.cracks import (
     NARROWEST_LABEL_PX,
     Line,
@@ -21,10 +22,14 @@ from crack_inspect_ros.simulation.weathering import lay_weathered_crack
 
 
 class Surface:
-    """Rasters of one size: linear `albedo` near 1, `warmth_k`, and `label`, over 0.5 on cracks."""
+    """Rasters of one size: linear `albedo` near 1, `warmth_k`, and `label`, over 0.5 on cracks.
+
+    A coloured wall also has `tint`: blue, green and red, each as a share of the albedo.
+    """
 
     def __init__(self, rng: Generator, size: Size, scenario: Scenario) -> None:
         self.size = size
+        self.tint: Array | None = None
         self._rng = rng
         self._megapixels = size[0] * size[1] / 1e6
         texture = rng.uniform(0.04, 0.2) * fractal_noise(rng, size, 2, 200)
@@ -40,8 +45,11 @@ class Surface:
         elif scenario.surface == "weathered":
             self._add_wear()
             self._add_old_cracks([grow_crack(rng, size, (1, 24)) for _ in self._some(5)])
-        else:
+        elif scenario.surface == "masonry":
             self._add_masonry()
+        else:
+            self._add_old_cracks([grow_crack(rng, size, (0.8, 30)) for _ in self._some(4)])
+            self._add_clutter()
         self._add_cables()
 
     def _paint(self, cover: Array, darkness: float | Array, warmth_k: float) -> None:
@@ -111,6 +119,15 @@ class Surface:
         self._shade(log_uniform(rng, 0.05, 0.6) * gravel(rng, self.size, log_uniform(rng, 2.5, 16)))
         for feature, strength in ((groove, 1), (patch, 0.6), (tie_hole, 1)):
             self._shade(strength * np.sum([feature(rng, self.size) for _ in self._some(1.3)], 0))
+
+    def _add_clutter(self) -> None:
+        rng, tint = self._rng, np.ones((*self.size[::-1], 3), np.float32)
+        for _ in self._some(6):
+            layer = CLUTTER[rng.integers(len(CLUTTER))](rng, self.size)
+            self.albedo, tint = layer.on_light(self.albedo), layer.on_tint(tint)
+            self.warmth_k += rng.uniform(-0.5, 0.3) * layer.cover
+            self.label *= 1 - layer.opaque * layer.cover
+        self.tint = tint
 
     def _add_masonry(self) -> None:
         rng, bond = self._rng, Bond.random(self._rng)

@@ -51,7 +51,7 @@ def test_the_written_truth_fits_the_written_images(folder):
     )
 
 
-@pytest.mark.parametrize("surface", ["weathered", "masonry"])
+@pytest.mark.parametrize("surface", ["weathered", "masonry", "cluttered"])
 def test_on_every_surface_the_label_lies_on_dark_cracks(surface):
     wall = Surface(np.random.default_rng(3), (900, 600), Scenario(surface=surface))
     cracked = wall.label > 0.5
