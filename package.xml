@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>crack_inspect_ros</name>
-  <version>0.3.0</version>
+  <version>0.4.0</version>
   <description>Finds cracks in concrete in the dark, from an RGB and a thermal camera.</description>
   <maintainer email="maintainers@users.noreply.crackinspectros.example">crack_inspect_ros maintainers</maintainer>
   <license>Apache-2.0</license>

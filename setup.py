@@ -34,6 +34,7 @@ setup(
     ],
     extras_require={
         "train": [
+            "huggingface-hub>=0.20",
             "joblib>=1.2",
             "torch>=2.9",
             "safetensors>=0.4",

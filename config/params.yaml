@@ -1,7 +1,7 @@
 # Every setting at its default. Copy it, edit it, and launch with params:=FILE.
 /**:
   ros__parameters:
-    # The ONNX model, which also selects the fusion. Empty for the default one; simulated for the one that allows commercial use.
+    # The ONNX model, which also selects the fusion. Empty for the default one; open for the one that may be used for paid work.
     # Takes a path.
     model: ""
     # How live frames pair. The last two use message_filters, and drop unpaired RGB frames.
@@ -58,6 +58,12 @@
     # The power that turns RGB values into light. 1 for a linear camera. 0 takes 2.2, and doubts it for pixels of over 8 bits.
     # Takes a number from 0 to 3.
     survey.gamma: 0.0
+    # The model that judges each mark. auto takes the shipped one whose terms of use suit the masks' model. With none, every mark is listed.
+    # Takes a path.
+    survey.second_look: "auto"
+    # A mark with a lower confidence goes to doubtful.csv and not to cracks.csv.
+    # Takes a number from 0 to 1.
+    survey.min_confidence: 0.5
     # Where the survey node writes its results. Empty for nowhere.
     # Takes a path.
     survey.folder: ""

@@ -41,6 +41,17 @@ class Bands(nn.Module):
         return low, functional.conv2d(x, self.high, self.bias, 2)
 
 
+class Probability(nn.Module):
+    """Any network's logits as N×H×W probabilities."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, image: Tensor) -> Tensor:
+        return torch.sigmoid(self.network(image)).squeeze(1)
+
+
 class Folded(nn.Module):
     """1×H×W×C uint8 to 1×H×W probabilities."""
 

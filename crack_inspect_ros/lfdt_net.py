@@ -1,20 +1,12 @@
 """LFDT-Net in torch, for training and for the torch back end."""
 
-import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
-
-from crack_inspect_ros.errors import InspectError
-
-WEIGHTS_FORMAT = 1
 
 HAAR = 0.5 * torch.tensor(
     [[[1, 1], [1, 1]], [[1, 1], [-1, -1]], [[1, -1], [1, -1]], [[1, -1], [-1, 1]]]
@@ -33,6 +25,8 @@ class Architecture:
     """Work on the input's Haar bands: a quarter of the pixels, and twice the receptive field."""
     context: int = 0
     """Dilated convolutions after the last stage, where reach is cheap."""
+    depth: int = 0
+    """Residual convolutions after each of the decoder's two coarsest levels."""
     wavelets: bool = True
     """Without, DWFD gives way to max pooling."""
     guidance: bool = True
@@ -148,6 +142,10 @@ class LFDTNet(nn.Module):
         self.decoder = nn.ModuleList(
             conv_bn_relu(widths[level + 1] + widths[level], widths[level]) for level in (2, 1, 0)
         )
+        self.residuals = nn.ModuleList(
+            nn.ModuleList(conv_bn_relu(widths[level], widths[level]) for _ in range(depth))
+            for level, depth in ((2, architecture.depth), (1, architecture.depth), (0, 0))
+        )
         self.refine = conv_bn_relu(widths[0], widths[0])
         self.head = nn.Conv2d(widths[0], bands, 1)
 
@@ -165,8 +163,11 @@ class LFDTNet(nn.Module):
             stages.append((features, x))
         for block in self.context:
             x = x + block(x)
-        for block, (_, skip) in zip(self.decoder, stages[-2::-1], strict=True):
+        levels: Any = zip(self.decoder, self.residuals, stages[-2::-1], strict=True)
+        for block, residuals, (_, skip) in levels:
             x = block(torch.cat([doubled(x), skip], 1))
+            for residual in residuals:
+                x = x + residual(x)
         x = doubled(x)
         if self.architecture.haar_stem:
             # The first stage's output is now too coarse for a hairline: add its finer features.
@@ -175,26 +176,11 @@ class LFDTNet(nn.Module):
         return logits
 
 
-def save_weights(network: LFDTNet, path: Path, **facts: Any) -> None:
-    """Write safetensors whose metadata rebuild the network. `facts` are stored with them."""
-    facts |= {"format": WEIGHTS_FORMAT, "architecture": asdict(network.architecture)}
-    tensors = {name: value.cpu().contiguous() for name, value in network.state_dict().items()}
-    save_file(tensors, path, {"crack_inspect": json.dumps(facts)})
-
-
-def load_weights(path: Path) -> tuple[LFDTNet, dict[str, Any]]:
-    """The network, ready to run, and the facts stored with it."""
-    try:
-        with safe_open(path, "pt") as file:
-            facts = json.loads((file.metadata() or {})["crack_inspect"])
-            tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    except (OSError, SafetensorError, KeyError) as error:
-        raise InspectError(
-            f"Cannot read weights from {path} ({error}). "
-            "Use a .safetensors file from `crack-inspect train` or `export`."
-        ) from error
-    if facts.pop("format") > WEIGHTS_FORMAT:
-        raise InspectError(f"{path} is from a newer release. Upgrade crack_inspect_ros.")
-    network = LFDTNet(Architecture(**facts.pop("architecture")))
-    network.load_state_dict(tensors)
-    return network.eval(), facts
+def deepened(network: LFDTNet, depth: int) -> LFDTNet:
+    """Nearly the same function, with residual convolutions that begin by adding almost nothing."""
+    deeper = LFDTNet(replace(network.architecture, depth=depth))
+    for module in deeper.residuals.modules():
+        if isinstance(module, nn.BatchNorm2d):
+            nn.init.constant_(module.weight, 0.02)
+    deeper.load_state_dict(network.state_dict(), strict=False)
+    return deeper

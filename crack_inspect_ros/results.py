@@ -12,6 +12,7 @@ from crack_inspect_ros.frames.files import encoded, new_folder, replacing
 from crack_inspect_ros.frames.labelme import write_labelme
 from crack_inspect_ros.frames.originals import SUFFIX, write_originals
 from crack_inspect_ros.fusion.fused import placed
+from crack_inspect_ros.inference.second_look import second_look_model
 from crack_inspect_ros.overlay import brightened, draw_overlay
 from crack_inspect_ros.pipeline import Result
 from crack_inspect_ros.registration.result import Registration, Status
@@ -29,6 +30,7 @@ class ResultsFolder:
     def __init__(
         self, path: Path, settings: Settings, about: dict[str, Any], labelme_every: int = 0
     ) -> None:
+        second_look = second_look_model(settings)  # a wrong name must leave the folder empty
         new_folder(path)
         (path / "masks").mkdir()
         (path / "overlays").mkdir()
@@ -42,6 +44,7 @@ class ResultsFolder:
         self._about = {
             "format": RESULTS_FORMAT,
             "version": VERSION,
+            "second_look": second_look.summary() if second_look else None,
             **about,
             "settings": settings.by_key(),
         }

@@ -10,7 +10,9 @@ from typing import Any
 
 from crack_inspect_ros.errors import InspectError
 
-SHIPPED_MODELS = ("default", "simulated")
+SHIPPED_MODELS = ("default", "open", "simulated")
+SHIPPED_SECOND_LOOKS = ("default-second-look", "open-second-look")
+NAMED_SECOND_LOOKS = ("auto", "none", *SHIPPED_SECOND_LOOKS)
 
 
 def _setting(
@@ -79,8 +81,8 @@ class Settings:
     model: str = _setting(
         "model",
         "",
-        "The ONNX model, which also selects the fusion. Empty for the default one; simulated for "
-        "the one that allows commercial use.",
+        "The ONNX model, which also selects the fusion. Empty for the default one; open for "
+        "the one that may be used for paid work.",
     )
     sync_policy: str = _setting(
         "sync.policy",
@@ -171,6 +173,18 @@ class Settings:
         "The power that turns RGB values into light. 1 for a linear camera. 0 takes 2.2, and "
         "doubts it for pixels of over 8 bits.",
         limits=(0, 3),
+    )
+    second_look: str = _setting(
+        "survey.second_look",
+        "auto",
+        "The model that judges each mark. auto takes the shipped one whose terms of use suit the "
+        "masks' model. With none, every mark is listed.",
+    )
+    min_confidence: float = _setting(
+        "survey.min_confidence",
+        0.5,
+        "A mark with a lower confidence goes to doubtful.csv and not to cracks.csv.",
+        limits=(0, 1),
     )
     folder: str = _setting(
         "survey.folder", "", "Where the survey node writes its results. Empty for nowhere."

@@ -13,7 +13,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from crack_inspect_ros.frames.topics import READINGS, Topics, camera_inputs
 from crack_inspect_ros.frames.yaml_files import read_yaml
-from crack_inspect_ros.settings import SHIPPED_MODELS
+from crack_inspect_ros.settings import NAMED_SECOND_LOOKS, SHIPPED_MODELS
 
 PACKAGE = "crack_inspect_ros"
 STAGES = ("registration", "fusion", "segmentation", "survey")
@@ -30,7 +30,8 @@ TEXTS = {
     "frame": "rviz's fixed frame: the RGB images' frame_id, or one that tf ties to it.",
     "bag": "A bag to replay on simulated time, in place of live cameras.",
     "params": "A parameter file, like config/params.yaml.",
-    "model": "An ONNX model in place of the default one, or simulated.",
+    "model": "An ONNX model in place of the default one, or open, which allows paid work.",
+    "second_look": "A second look of your own, or none to list every mark.",
     "namespace": "For a second rig: its nodes and topics go here, not under /crack_inspect.",
     "rig": "A rig file from `crack-inspect calibrate` or the save_rig service.",
 }
@@ -60,8 +61,9 @@ def generate_launch_description() -> LaunchDescription:
 def _actions(context: LaunchContext) -> list[Action]:
     given = {name: context.launch_configurations[name] for name in TEXTS}
     rviz, composed = (context.launch_configurations[name].lower() == "true" for name in SWITCHES)
-    for name in ("bag", "params", "model", "rig"):
-        if given[name] and not (name == "model" and given[name] in SHIPPED_MODELS):
+    named = {"model": SHIPPED_MODELS, "second_look": NAMED_SECOND_LOOKS}
+    for name in ("bag", "params", "model", "second_look", "rig"):
+        if given[name] and given[name] not in named.get(name, ()):
             given[name] = str(Path(given[name]).expanduser().absolute())
             if not Path(given[name]).exists():  # launch itself would only warn of a params file
                 raise FileNotFoundError(f"{name}:={given[name]} does not exist. Check the path.")
@@ -73,6 +75,7 @@ def _actions(context: LaunchContext) -> list[Action]:
     overrides = {"use_sim_time": True} if given["bag"] else {}
     for key, name in (
         ("model", "model"),
+        ("survey.second_look", "second_look"),
         ("registration.rig", "rig"),
         ("survey.folder", "out"),
         ("survey.mm_per_px", "mm_per_px"),

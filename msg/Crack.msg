@@ -30,6 +30,9 @@ string width_class
 # What the millimetres rest on: mm_per_px, depth, range or standoff.
 string scale
 
+# From 0 to 1, by the second look. NaN if it abstained or is off.
+float64 confidence
+
 uint32 branches
 bool cut_off
 float64 orientation_deg

@@ -13,3 +13,5 @@ float64 narrowest_mm
 uint32 segment
 
 Crack[] cracks
+# How many more marks in view the second look doubts. They go to doubtful.csv.
+uint32 doubtful

@@ -49,6 +49,12 @@ def command(capsys):
     return run
 
 
+@pytest.fixture
+def _no_second_look(monkeypatch):
+    """For tests of geometry. It would rightly take their ruled lines for joints."""
+    monkeypatch.setattr("crack_inspect_ros.survey.surveyor.second_look_model", lambda _: None)
+
+
 class Wall:
     """Lit concrete with straight cracks of exact widths, each given as (start, end, width)."""
 

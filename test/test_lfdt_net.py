@@ -14,10 +14,10 @@ from crack_inspect_ros.lfdt_net import (
     HAAR,
     Architecture,
     LFDTNet,
+    deepened,
     haar,
-    load_weights,
-    save_weights,
 )
+from crack_inspect_ros.weights import load_weights, save_weights
 
 
 @pytest.fixture
@@ -90,3 +90,14 @@ def test_folding_keeps_the_function(design):
     fused = torch.randint(0, 256, (1, 64, 96, network.architecture.channels), dtype=torch.uint8)
     network(fused)  # so that batch norm has something to fold
     assert torch.allclose(Folded(network)(fused), network.eval()(fused).sigmoid()[0], atol=1e-5)
+
+
+def test_a_deepened_network_begins_as_nearly_the_same_function():
+    torch.manual_seed(0)
+    network = LFDTNet(Architecture((4, 8, 8, 8), haar_stem=True)).eval()
+    deeper, fused = (
+        deepened(network, 2).eval(),
+        torch.randint(256, (1, 64, 64, 2), dtype=torch.uint8),
+    )
+    assert len(deeper.state_dict()) > len(network.state_dict())
+    assert (deeper(fused) - network(fused)).abs().max() < 0.01

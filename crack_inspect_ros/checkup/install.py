@@ -11,9 +11,9 @@ from pathlib import Path
 
 from crack_inspect_ros.checkup.finding import Finding
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.inference.backend import GPU_SIZES
 from crack_inspect_ros.inference.choice import open_backend
 from crack_inspect_ros.inference.model import Model, load_model
+from crack_inspect_ros.inference.second_look import second_look_model, terms_text
 from crack_inspect_ros.inference.tiling import check_reference
 from crack_inspect_ros.registration.rig_file import describe, load_rig
 from crack_inspect_ros.settings import Settings
@@ -50,30 +50,33 @@ def check_ros() -> Iterator[Finding]:
 def check_network(settings: Settings, build_engine: bool) -> Iterator[Finding]:
     try:
         model = load_model(settings.model)
+        models = [each for each in (model, second_look_model(settings)) if each]
     except InspectError as error:
         yield Finding("ERROR", "model", str(error))
         return
     yield Finding("OK", "model", f"{model.path}, on the {model.facts['fusion']} fusion")
+    yield Finding("OK", "terms", terms_text(settings))
     if settings.rig:
         try:
             yield Finding("OK", "rig", describe(load_rig(settings.rig)))
         except InspectError as error:
             yield Finding("ERROR", "rig", str(error))
-    findings = list(_tensorrt(model, settings, build_engine))
+    findings = list(_tensorrt(models, settings, build_engine))
     yield from findings
     if any(
         each.level != "OK" and each.subject == "engine cache" for each in findings
     ) and settings.backend in ("auto", "tensorrt"):
         return  # opening it would build them
-    try:
-        with closing(open_backend(model, settings)) as backend:
-            check_reference(model, (640, 512), backend.infer)
-            yield Finding("OK", "back end", f"{backend.name} gives the model's reference output")
-    except InspectError as error:
-        yield Finding("ERROR", "back end", str(error))
+    for each, subject in zip(models, ("back end", "second look"), strict=False):
+        try:
+            with closing(open_backend(each, settings)) as backend:
+                check_reference(each, each.gpu_sizes[0], backend.infer)
+                yield Finding("OK", subject, f"{backend.name} gives the model's reference output")
+        except InspectError as error:
+            yield Finding("ERROR", subject, str(error))
 
 
-def _tensorrt(model: Model, settings: Settings, build: bool) -> Iterator[Finding]:
+def _tensorrt(models: list[Model], settings: Settings, build: bool) -> Iterator[Finding]:
     subject = "GPU"
     try:
         from crack_inspect_ros.inference.engine_run import gpu_name
@@ -84,7 +87,7 @@ def _tensorrt(model: Model, settings: Settings, build: bool) -> Iterator[Finding
         from crack_inspect_ros.inference.engine_cache import engine_path
 
         yield Finding("OK", subject, tensorrt()[0].__version__)
-        if build:
+        for model in models if build else ():
             open_backend(model, replace(settings, backend="tensorrt")).close()
     except (ImportError, InspectError, RuntimeError) as error:
         outcome = "No engine was built" if build else "The CPU will do the work"
@@ -94,7 +97,9 @@ def _tensorrt(model: Model, settings: Settings, build: bool) -> Iterator[Finding
         )
         return
     cache = Path(settings.engine_cache).expanduser()
-    if all(engine_path(model, size, gpu, cache).exists() for size in GPU_SIZES):
+    if all(
+        engine_path(each, size, gpu, cache).exists() for each in models for size in each.gpu_sizes
+    ):
         yield Finding("OK", "engine cache", f"{cache} has this model's engines")
     else:
         remedy = (

@@ -147,6 +147,18 @@ def _train(command: ArgumentParser) -> None:
         metavar="SET",
         help="a set whose labels are wider than its cracks",
     )
+    for name, text in (
+        ("sound", "a folder of pictures that show no crack; it needs no labels"),
+        ("unlabelled", "a folder of pictures for --teacher to label"),
+    ):
+        command.add_argument(f"--{name}", action="append", metavar="SET", help=text)
+    command.add_argument("--teacher", metavar="MODEL", help="a second look, or any other model")
+    command.add_argument(
+        "--terms", metavar="TEXT", help="the data's terms of use, to be stated with every result"
+    )
+    command.add_argument(
+        "--marks-of", metavar="MODEL", help="the model whose marks a second look learns to judge"
+    )
     command.add_argument(
         "--out",
         type=Path,
@@ -160,12 +172,13 @@ def _train(command: ArgumentParser) -> None:
         "--preset",
         choices=PRESETS,
         default="default",
-        help="fine-tune (default), train afresh, or follow the published recipe",
+        help="fine-tune (default), train afresh, fine-tune the second look, or follow the paper",
     )
     command.add_argument(
         "--start",
         metavar="MODEL",
-        help="default, simulated (which allows commercial use), a model of yours, or random",
+        help="default, open (for paid work), simulated, a model of yours, or random; for a second "
+        "look, default-second-look, open-second-look, one of yours, or pretrained",
     )
     command.add_argument("--network", choices=NETWORKS, help="the layers, when training afresh")
     command.add_argument("--fusion", choices=("channels", "paper"), help="their input")
@@ -176,6 +189,7 @@ def _train(command: ArgumentParser) -> None:
         command,
         Recipe(),
         width=(_within(int, 2, 256), "the first stage's channels; the others scale with it"),
+        depth=(_within(int, 0, 8), "residual convolutions for the decoder, if it has fewer"),
         simulated=(_within(int, 0, 10_000), "simulated frames to add"),
         steps=(_within(int, 1, 10**7), "batches to learn from"),
         epochs=(_within(int, 1, 10**4), "or this many crops of each image"),
@@ -184,6 +198,7 @@ def _train(command: ArgumentParser) -> None:
         learning_rate=(_within(float, 1e-7, 1), "at its peak"),
         topology=(_within(float, 0, 10), "the weight of the loss's topological term"),
         seed=(_within(int, 0, 2**32), "for the weights and the crops"),
+        validations=(_within(int, 1, 1000), "how often the run is scored"),
     )
     command.epilog = "The values in brackets are those of the default preset."
 
@@ -192,10 +207,16 @@ def _export(command: ArgumentParser) -> None:
     """Turn trained weights into a model file."""
     command.add_argument("weights", type=Path, help="best.safetensors from train")
     command.add_argument("--out", type=Path, required=True, metavar="FILE", help="ending in .onnx")
+    command.add_argument(
+        "--threshold",
+        type=_within(float, 0.01, 0.99),
+        metavar="X",
+        help="in place of the one that training chose",
+    )
 
 
 def _evaluate(command: ArgumentParser) -> None:
-    """Score the masks that run would write against each SOURCE's mask/ or LabelMe files."""
+    """Score the masks and the list of cracks against each SOURCE's mask/ or LabelMe files."""
     _source(command, "+")
     _segmenting(command)
     _label(command)
@@ -281,7 +302,10 @@ def _segmenting(command: ArgumentParser) -> None:
 def _model_and_rig(command: ArgumentParser) -> None:
     command.add_argument("--rig", metavar="FILE", help="from calibrate")
     command.add_argument(
-        "--model", metavar="FILE", help="from export, or default or simulated (default)"
+        "--model", metavar="FILE", help="from export, or default, open or simulated (default)"
+    )
+    command.add_argument(
+        "--second-look", metavar="FILE", help="from export, or none to list every mark (auto)"
     )
 
 

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from contextlib import closing
+from typing import Any
 
 from crack_inspect_ros.cli.options import need_thermal, refuse_existing, settings_of, source_of
 from crack_inspect_ros.errors import InspectError
@@ -48,10 +49,10 @@ def _registration(source: Source, settings: Settings, name: str | None) -> tuple
 
 def _network(source: Source, settings: Settings, name: str | None) -> tuple[str, Array] | None:
     from crack_inspect_ros.learning.score_cam import explain_network  # only this needs torch
-    from crack_inspect_ros.lfdt_net import load_weights
+    from crack_inspect_ros.weights import load_weights
 
     with closing(Pipeline(settings, source.sequence)) as pipeline:
-        network = load_weights(pipeline.model.weights_path)[0]
+        network: Any = load_weights(pipeline.model.weights_path)[0]
         for pair, registration in pipeline.registrar.run(source):
             if name in (None, pair.name):
                 result = pipeline.finish(pair, registration)

@@ -26,6 +26,7 @@ def settings_of(arguments: Namespace) -> Settings:
         values[key.strip()] = value.strip()
     for option, key in (
         ("model", "model"),
+        ("second_look", "survey.second_look"),
         ("rig", "registration.rig"),
         ("method", "registration.method"),
         ("mm_per_px", "survey.mm_per_px"),

@@ -12,6 +12,7 @@ from crack_inspect_ros.cli.options import settings_of, source_of, with_progress
 from crack_inspect_ros.cli.report import report
 from crack_inspect_ros.errors import InspectError, Loss
 from crack_inspect_ros.frames.files import new_folder
+from crack_inspect_ros.inference.second_look import terms_text
 from crack_inspect_ros.pipeline import Pipeline, Result
 from crack_inspect_ros.results import ResultsFolder
 from crack_inspect_ros.survey.surveyor import Surveyor
@@ -35,6 +36,7 @@ def main(arguments: Namespace) -> None:
         every = arguments.labelme_every or int(arguments.labelme)
         folder = ResultsFolder(arguments.out, settings, about, every)
         surveyor = Surveyor(settings, source.sequence, folder.journal)
+        print(terms_text(settings))
         started, complete = time.perf_counter(), False
         with closing(folder), closing(surveyor):
             try:

@@ -12,7 +12,7 @@ from crack_inspect_ros.learning.validate import kept
 
 
 def main(arguments: Namespace) -> None:
-    records = train(recipe_of(arguments), arguments.out, arguments.compile)
+    records = train(recipe := recipe_of(arguments), arguments.out, arguments.compile)
     first, best = records[0], kept(records)
     if best.step == 0:
         print(
@@ -23,7 +23,8 @@ def main(arguments: Namespace) -> None:
         before = f", against {first.score:.3f} at the start" if first.step == 0 else ""
         print(f"Kept step {best.step}, which validates at {best.score:.3f}{before}.")
     print(f"The curves are in {arguments.out / 'curves.png'}.")
-    print(f"Next: crack-inspect export {shlex.quote(str(arguments.out / BEST))} --out model.onnx")
+    name = "second-look" if recipe.marks_of else "model"
+    print(f"Next: crack-inspect export {shlex.quote(str(arguments.out / BEST))} --out {name}.onnx")
 
 
 def recipe_of(arguments: Namespace) -> Recipe:
@@ -34,8 +35,14 @@ def recipe_of(arguments: Namespace) -> Recipe:
     if other_network and start not in (None, "random"):
         raise InspectError("--start fixes the network and its fusion. Leave out one or the other.")
     # With no real data, a start from the default model would bring its terms of use along.
-    afresh = other_network or start == "random" or not (start or given.keys() & {"data", "coarse"})
+    afresh = (
+        other_network
+        or start == "random"
+        or not (start or given.keys() & {"data", "coarse", "sound", "unlabelled"})
+    )
     preset = "scratch" if afresh and arguments.preset == "default" else arguments.preset
+    if preset == "second-look" and start not in (None, "default-second-look"):
+        given.setdefault("marks_of", "open")  # the default model's marks would bring its terms
     if "steps" in given:
         given["epochs"] = None
     return replace(PRESETS[preset], **given)

@@ -30,9 +30,11 @@ def open_backend(model: Model, settings: Settings) -> Backend:
             refusals.append(f"{name} cannot run: {str(error).rstrip('.')}.")
         else:
             why = "the fastest that works" if settings.backend == "auto" else "as asked"
-            log.info(
-                " ".join([f"Back end: {name}, {why}, in {backend.precision.upper()}.", *refusals])
-            )
+            where = f"{name}, {why}, in {backend.precision.upper()}."
+            if model.is_second_look:  # the refusals are the same as for the masks' model
+                log.info("Back end of the second look: %s", where)
+            else:
+                log.info(" ".join(["Back end:", where, *refusals]))
             return backend
     raise InspectError(" ".join([*refusals, "Mend that, or set another inference.backend."]))
 

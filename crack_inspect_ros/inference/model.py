@@ -8,18 +8,25 @@ from pathlib import Path
 from typing import Any
 
 import cv2
+import numpy as np
 from google.protobuf.empty_pb2 import Empty
 from google.protobuf.message import DecodeError
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import decode_file
-from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.fusion.methods import FUSIONS, Fusion
-from crack_inspect_ros.settings import SHIPPED_MODELS
+from crack_inspect_ros.inference.backend import GPU_SIZES
+from crack_inspect_ros.inference.terms import terms_of
+from crack_inspect_ros.inference.windows import WINDOW_PX
+from crack_inspect_ros.settings import SHIPPED_MODELS, SHIPPED_SECOND_LOOKS
 
-SHIPPED = {name: Path(__file__).parents[1] / "models" / f"{name}.onnx" for name in SHIPPED_MODELS}
-MODEL_FORMAT = 1
+SHIPPED = {
+    name: Path(__file__).parents[1] / "models" / f"{name}.onnx"
+    for name in (*SHIPPED_MODELS, *SHIPPED_SECOND_LOOKS)
+}
+MODEL_FORMAT = 2
 METADATA_KEY = "crack_inspect"
 INPUT, OUTPUT = "fused", "probability"
 STRIDE = 32
@@ -33,8 +40,25 @@ class Model:
     facts: dict[str, Any]
 
     @property
+    def is_second_look(self) -> bool:
+        """Otherwise it makes masks."""
+        return self.facts.get("role") == "second look"
+
+    @property
+    def channels(self) -> int:
+        return 3 if self.is_second_look else self.fusion.channels
+
+    @property
+    def gpu_sizes(self) -> tuple[Size, ...]:
+        return ((WINDOW_PX, WINDOW_PX),) if self.is_second_look else GPU_SIZES
+
+    @property
     def fusion(self) -> Fusion:
         return FUSIONS[self.facts["fusion"]]
+
+    @property
+    def terms(self) -> list[str]:
+        return terms_of(self.facts)
 
     @property
     def threshold(self) -> float:
@@ -54,17 +78,26 @@ class Model:
         return hashlib.sha256(self.content).hexdigest()
 
     def summary(self) -> dict[str, Any]:
-        facts = {key: self.facts[key] for key in ("fusion", "threshold", "origin")}
-        return {"name": self.path.name, "sha256": self.sha256, **facts}
+        keys = ("origin",) if self.is_second_look else ("fusion", "threshold", "origin")
+        facts = {key: self.facts[key] for key in keys}
+        return {"name": self.path.name, "sha256": self.sha256, "terms": self.terms, **facts}
 
     def reference(self) -> tuple[Array, Array]:
         """A small fused image, and the probabilities that torch gave it at export."""
         planes = decode_file(base64.b64decode(self.facts["reference_png"]))
-        return planes[..., : self.fusion.channels], planes[..., 2] / 255
+        if self.is_second_look:
+            window, probability = np.vsplit(planes, 2)
+            return window, probability[..., 0] / 255
+        return planes[..., : self.channels], planes[..., 2] / 255
 
 
 def pack_reference(fused: Array, probability: Array) -> str:
-    planes = cv2.merge([fused[..., 0], fused[..., -1], cv2.convertScaleAbs(probability, alpha=255)])
+    """As one PNG: in the third plane or, for a colour window, beneath it."""
+    coded = cv2.convertScaleAbs(probability, alpha=255)
+    if fused.shape[2] == 3:
+        planes = np.vstack([fused, cv2.merge([coded] * 3)])
+    else:
+        planes = cv2.merge([fused[..., 0], fused[..., -1], coded])
     return base64.b64encode(cv2.imencode(".png", planes)[1].tobytes()).decode()
 
 
@@ -84,7 +117,8 @@ def _metadata(content: bytes) -> dict[str, str]:
     return {key: "".join(value) for key, *value in texts}
 
 
-def load_model(name: str | Path = "") -> Model:
+def load_model(name: str | Path = "", role: str | None = "masks") -> Model:
+    """`role` is "masks", "second look", or None for either."""
     path = model_path(name)
     remedy = "Give an .onnx file made by `crack-inspect export`."
     try:
@@ -103,4 +137,10 @@ def load_model(name: str | Path = "") -> Model:
     facts = json.loads(metadata[METADATA_KEY])
     if facts["format"] > MODEL_FORMAT or facts["fusion"] not in FUSIONS:
         raise InspectError(f"The model {path} is from a newer release. Upgrade crack_inspect_ros.")
+    if role and role != facts.get("role", "masks"):
+        raise InspectError(
+            f"{path} is a second look. Give it as --second-look or survey.second_look."
+            if role == "masks"
+            else f"{path} makes masks, and is no second look. Give it as --model."
+        )
     return Model(path, content, facts)

@@ -28,17 +28,16 @@ class OnnxBackend:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         self._session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
         self._content = content
-        self.precision = "int8" if "uint8" in self._session.get_outputs()[0].type else "fp32"
+        # A twin's metadata is its model's checksum, and a model's is JSON.
+        self._about = self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY, "")
+        self.precision = "int8" if self._about.isalnum() else "fp32"
 
     @classmethod
     def of(cls, model: Model, threads: int, exact: bool) -> "OnnxBackend":
         if not exact and model.int8_path.exists():
             try:
                 twin = cls(model.int8_path.read_bytes(), threads)
-                if (
-                    twin._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY)
-                    != model.sha256
-                ):
+                if twin._about != model.sha256:
                     raise InspectError("it was made from another model")
                 check_reference(model, (256, 256), twin.infer)
                 return twin

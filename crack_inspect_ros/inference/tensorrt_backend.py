@@ -4,7 +4,6 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from crack_inspect_ros.frames.geometry import Array, Size, size_of
-from crack_inspect_ros.inference.backend import GPU_SIZES
 from crack_inspect_ros.inference.engine_cache import checked_engine
 from crack_inspect_ros.inference.engine_run import Engine, gpu_name
 from crack_inspect_ros.inference.model import Model
@@ -13,8 +12,8 @@ from crack_inspect_ros.inference.model import Model
 class TensorRTBackend:
     name, precision = "tensorrt", "fp16"
 
-    def __init__(self, model: Model, cache: Path, sizes: tuple[Size, ...] = GPU_SIZES) -> None:
-        self.sizes, gpu = sizes, gpu_name()
+    def __init__(self, model: Model, cache: Path, sizes: tuple[Size, ...] = ()) -> None:
+        self.sizes, gpu = sizes or model.gpu_sizes, gpu_name()
         with ExitStack() as held:
             self._engines = {
                 size: held.enter_context(closing(checked_engine(model, size, gpu, cache, Engine)))

@@ -6,12 +6,13 @@ import torch
 from torch import Tensor, nn
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.folding import Folded
+from crack_inspect_ros.folding import Folded, Probability
 from crack_inspect_ros.frames.geometry import Array, Size, size_of
-from crack_inspect_ros.inference.backend import GPU_SIZES, LEVELS, Backend, as_levels
+from crack_inspect_ros.inference.backend import LEVELS, Backend, as_levels
 from crack_inspect_ros.inference.model import Model
 from crack_inspect_ros.inference.tiling import check_reference
-from crack_inspect_ros.lfdt_net import load_weights
+from crack_inspect_ros.lfdt_net import LFDTNet
+from crack_inspect_ros.weights import load_weights
 
 
 def open_torch(model: Model, threads: int, exact: bool, needs_gpu: bool) -> Backend:
@@ -56,12 +57,13 @@ class _Graph:
 class CudaBackend:
     name, precision = "torch", "fp16"
 
-    def __init__(self, model: Model, sizes: tuple[Size, ...] = GPU_SIZES) -> None:
-        self.sizes, self._stream = sizes, torch.cuda.Stream()
-        network = Folded(load_weights(model.weights_path)[0])
+    def __init__(self, model: Model, sizes: tuple[Size, ...] = ()) -> None:
+        self.sizes, self._stream = sizes or model.gpu_sizes, torch.cuda.Stream()
+        trained = load_weights(model.weights_path)[0]
+        network = Folded(trained) if isinstance(trained, LFDTNet) else Probability(trained)
         self._network = network.to("cuda", torch.half, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self._graphs = {size: self._captured(size, model.fusion.channels) for size in sizes}
-        for size in sizes:
+        self._graphs = {size: self._captured(size, model.channels) for size in self.sizes}
+        for size in self.sizes:
             check_reference(model, size, self.infer)
 
     def infer(self, fused: Array) -> Array:

@@ -8,11 +8,13 @@ from torch.utils.data import Dataset
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import FUSIONS
 from crack_inspect_ros.learning.augment import night_crop, published_crop
+from crack_inspect_ros.learning.candidates import candidate_crop
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.samples import SIMULATED, SampleSet
 
-MOST_SIMULATED = 0.3
-"""The share of crops, beside real ones. They keep thermal and darkness from being forgotten."""
+SIMULATED_SHARE = 0.2
+"""Of the crops, beside real ones. They keep thermal and darkness from being forgotten.
+A second look gets half as many."""
 
 
 @dataclass
@@ -26,18 +28,20 @@ class Batches(Dataset[list[Array]]):
     def __getitem__(self, step: int) -> list[Array]:
         recipe, sets = self.recipe, self.sets
         rng = np.random.default_rng([recipe.seed, step, self.rank])
-        crop, crops = published_crop if recipe.published else night_crop, []
+        crops = []
         for picks in rng.choice(len(sets), (recipe.batch, 2), p=self._shares()):
             sample, stranger = (sets[i].samples[rng.integers(len(sets[i].samples))] for i in picks)
-            crops.append(crop(rng, sample, stranger, FUSIONS[recipe.fusion], recipe.crop))
+            if recipe.marks_of:
+                crops.append(candidate_crop(rng, sample, recipe.crop))
+            else:
+                crop = published_crop if recipe.published else night_crop
+                crops.append(crop(rng, sample, stranger, FUSIONS[recipe.fusion], recipe.crop))
         return [np.stack(part) for part in zip(*crops, strict=True)]
 
     def _shares(self) -> Array:
-        shares = np.sqrt(
-            [len(each.samples) for each in self.sets]
-        )  # small sets are not drowned out
+        shares = np.sqrt([each.frames for each in self.sets])  # small sets are not drowned out
         simulated = np.array([each.name == SIMULATED for each in self.sets])
         if not simulated.all():
-            most = shares[~simulated].sum() * MOST_SIMULATED / (1 - MOST_SIMULATED)
-            shares[simulated] = np.minimum(shares[simulated], most)
+            share = SIMULATED_SHARE / 2 if self.recipe.marks_of else SIMULATED_SHARE
+            shares[simulated] = shares[~simulated].sum() * share / (1 - share)
         return shares / shares.sum()

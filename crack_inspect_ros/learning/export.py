@@ -2,7 +2,6 @@
 
 import io
 import json
-import shutil
 import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.folding import Folded
+from crack_inspect_ros.folding import Folded, Probability
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import FUSIONS, Fusion
 from crack_inspect_ros.fusion.warp import Warp
@@ -29,27 +28,21 @@ from crack_inspect_ros.inference.model import (
     pack_reference,
 )
 from crack_inspect_ros.inference.onnx_backend import OnnxBackend
+from crack_inspect_ros.inference.terms import terms_of
 from crack_inspect_ros.inference.tiling import crack_mask, padded
-from crack_inspect_ros.learning.quantise import quantised
+from crack_inspect_ros.inference.windows import WINDOW_PX, toned
+from crack_inspect_ros.learning.quantise import matrices_quantised, quantised
 from crack_inspect_ros.learning.samples import FIRST_TRAINING_SEED, simulated_set
-from crack_inspect_ros.lfdt_net import LFDTNet, load_weights
+from crack_inspect_ros.lfdt_net import LFDTNet
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.scenario import Scenario
+from crack_inspect_ros.weights import Network, load_weights, save_weights
 
 REFERENCE_PX = 128
 LEAST_AGREEMENT = 0.93
 
 
-class Probability(nn.Module):
-    def __init__(self, network: nn.Module) -> None:
-        super().__init__()
-        self.network = network
-
-    def forward(self, fused: Tensor) -> Tensor:
-        return torch.sigmoid(self.network(fused)).squeeze(1)
-
-
-def export(weights: Path, out: Path, int8: bool = True) -> float:
+def export(weights: Path, out: Path, int8: bool = True, threshold: float | None = None) -> float:
     """Write `out`, the weights for torch and further training, and an INT8 twin if it agrees.
 
     It gives how far it does, as the crack IoU of the two's masks.
@@ -63,31 +56,42 @@ def export(weights: Path, out: Path, int8: bool = True) -> float:
         if path.exists():
             raise InspectError(f"{path} exists. Choose another name, or remove it.")
 
+    if threshold:
+        facts["threshold"] = threshold
+    facts["terms"] = terms_of(facts)
+    if not in_place:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        save_weights(network, beside, **facts)
     module = Probability(network).eval()
-    patch = _reference_patch(FUSIONS[facts["fusion"]])
-    example = torch.from_numpy(padded(patch, (640, 512))[None])
+    makes_masks = isinstance(network, LFDTNet)
+    patch = _reference_patch(FUSIONS[facts["fusion"]] if makes_masks else None)
+    example = torch.from_numpy(padded(patch, (640, 512) if makes_masks else (WINDOW_PX,) * 2)[None])
     with torch.no_grad():
         expected = module(example)[0, :REFERENCE_PX, :REFERENCE_PX].numpy()
     facts |= {"format": MODEL_FORMAT, "reference_png": pack_reference(patch, expected)}
 
     proto = to_onnx(module, example)
+    if not makes_masks:
+        _store_halved(proto.graph)
     onnx.helper.set_model_props(proto, {METADATA_KEY: json.dumps(facts)})
-    out.parent.mkdir(parents=True, exist_ok=True)
     onnx.save(proto, out)
-    if not in_place:
-        shutil.copyfile(weights, beside)
-    return write_twin(network, load_model(out)) if int8 else 0
+    return write_twin(network, load_model(out, role=None)) if int8 else 0
 
 
-def write_twin(network: LFDTNet, model: Model) -> float:
+def write_twin(network: Network, model: Model) -> float:
     samples = simulated_set(24, 3 * FIRST_TRAINING_SEED).samples
-    # Every third frame goes without thermal, as when that camera is left out.
-    frames = [
-        model.fusion.fuse(each.visible, each.thermal if index % 3 else None, each.warp)
-        for index, each in enumerate(samples)
-    ]
-    halves = [frame[128:384] for frame in frames[::2]]
-    proto = quantised(to_onnx(Folded(network), torch.from_numpy(halves[0][None])), halves)
+    if isinstance(network, LFDTNet):
+        # Every third frame goes without thermal, as when that camera is left out.
+        frames = [
+            model.fusion.fuse(each.visible, each.thermal if index % 3 else None, each.warp)
+            for index, each in enumerate(samples)
+        ]
+        halves = [frame[128:384] for frame in frames[::2]]
+        proto = quantised(to_onnx(Folded(network), torch.from_numpy(halves[0][None])), halves)
+    else:
+        frames = [toned(each.pixels[128:384]) for each in samples]
+        example = torch.from_numpy(frames[0][None])
+        proto = matrices_quantised(to_onnx(Probability(network).eval(), example))
     onnx.helper.set_model_props(proto, {METADATA_KEY: model.sha256})
     backends = OnnxBackend(content := proto.SerializeToString()), OnnxBackend(model.content)
     both = either = 0
@@ -99,13 +103,25 @@ def write_twin(network: LFDTNet, model: Model) -> float:
     return agreement
 
 
-def _reference_patch(fusion: Fusion) -> Array:
-    """The most cracked square of a simulated frame."""
+def _store_halved(graph: onnx.GraphProto) -> None:
+    """A second look's matrices are FP16 in its weights, so the file loses nothing by this."""
+    casts = []
+    for tensor in graph.initializer:
+        values, name = onnx.numpy_helper.to_array(tensor), tensor.name
+        if values.dtype == np.float32 and values.ndim == 2:
+            tensor.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}_half"))
+            casts.append(onnx.helper.make_node("Cast", [tensor.name], [name], to=tensor.FLOAT))
+    nodes = [*casts, *graph.node]
+    del graph.node[:]
+    graph.node.extend(nodes)
+
+
+def _reference_patch(fusion: Fusion | None) -> Array:
+    """The most cracked square of a simulated frame, fused or else in colour."""
     flight = Flight(Scenario(grey_level=40))
     rgb, side = flight.rgb(0), REFERENCE_PX
-    fused = fusion.fuse(
-        rgb.grey, flight.thermal(0).grey, Warp(flight.rgb_from_thermal(0, 0), rgb.size)
-    )
+    warp = Warp(flight.rgb_from_thermal(0, 0), rgb.size)
+    fused = fusion.fuse(rgb.grey, flight.thermal(0).grey, warp) if fusion else toned(rgb.pixels)
     cracked = flight.mask(0).reshape(-1, side, rgb.size[0] // side, side).sum((1, 3))
     y, x = side * np.argwhere(cracked == cracked.max())[0]
     return fused[y : y + side, x : x + side]

@@ -14,12 +14,14 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from crack_inspect_ros.learning.lesson import Lesson
 from crack_inspect_ros.learning.progress import Progress
 
+CHECKPOINT = "checkpoint.ckpt"
+
 
 def fit(lesson: Lesson, out: Path, validated: Callable[[Lesson], object] = id) -> None:
     """Afterwards `lesson` holds the finished run, even if other processes made it."""
     for name in ("lightning.pytorch", "lightning.fabric"):
         logging.getLogger(name).setLevel(logging.WARNING)
-    checkpoint, hardware = out / "checkpoint.ckpt", _hardware()
+    checkpoint, hardware = out / CHECKPOINT, _hardware()
     saving = ModelCheckpoint(
         out, checkpoint.stem, save_on_train_epoch_end=True, enable_version_counter=False
     )

@@ -19,7 +19,7 @@ from crack_inspect_ros.learning.loss import crack_loss
 from crack_inspect_ros.learning.optimiser import ConvMuon
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.samples import SampleSet
-from crack_inspect_ros.learning.validate import Record, kept, validate
+from crack_inspect_ros.learning.validate import Record, kept, validate, validate_second_look
 from crack_inspect_ros.machine import cores
 
 ROUND_STEPS = 250
@@ -76,7 +76,7 @@ class Lesson(LightningModule):
         if self._compiled:
             self.network.compile()
             self._loss = torch.compile(crack_loss)
-        if self.recipe.start != "random" and not self.records:
+        if self.recipe.start not in ("random", "pretrained") and not self.records:
             self._validate()  # so that the result is never worse than the start
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
@@ -84,7 +84,9 @@ class Lesson(LightningModule):
         fused, target, trust = batch
         logits = self.network(fused)
         with torch.autocast(self.device.type, enabled=False):
-            loss = self._loss(logits.float(), target[:, None], trust[:, None], self.recipe.topology)
+            # Dice would make a second look's probabilities too sure to serve as confidences.
+            weights = (0, 0) if self.recipe.marks_of else (self.recipe.topology, 0.5)
+            loss = self._loss(logits.float(), target[:, None], trust[:, None], *weights)
         self._round_losses.append(loss.detach())
         return loss
 
@@ -118,10 +120,12 @@ class Lesson(LightningModule):
 
     def _validate(self) -> None:
         if self.trainer.is_global_zero:
-            fusion = FUSIONS[self.recipe.fusion]
-            self.records.append(
-                Record(self.global_step, *validate(self.average, fusion, self.validation_sets))
-            )
+            recipe, sets = self.recipe, self.validation_sets
+            if recipe.marks_of:
+                scores = validate_second_look(self.average, recipe.crop, sets)
+            else:
+                scores = validate(self.average, FUSIONS[recipe.fusion], sets)
+            self.records.append(Record(self.global_step, *scores))
             if self.best_record is self.records[-1]:
                 self.best.load_state_dict(self.average.state_dict())
 

@@ -66,11 +66,6 @@ class Counts:
         return 2 * precision * recall / (precision + recall) if precision + recall else 0.0
 
     @property
-    def wrong_line_px(self) -> int:
-        """The length that was missed or made up."""
-        return self.marked_line - self.marked_line_right + self.label_line - self.label_line_found
-
-    @property
     def breaks_per_crack(self) -> float | None:
         return self.breaks / self.cracks_found if self.cracks_found else None
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import onnx
-from onnxruntime.quantization import CalibrationMethod, QuantType, quantize_static
+from onnxruntime.quantization import CalibrationMethod, QuantType, quantize_dynamic, quantize_static
 
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.inference.backend import LEVELS
@@ -35,34 +35,43 @@ def quantised(folded: onnx.ModelProto, frames: Sequence[Array]) -> onnx.ModelPro
         node.input[0]: _coded(_SURE_LOGIT / 127, 128) for node in nodes if node.op_type == "Sigmoid"
     }
     feed = ({INPUT: frame[None]} for frame in frames)
-    with TemporaryDirectory() as scratch:
-        logging.disable(logging.WARNING)  # advice on steps that have been taken
-        try:
-            quantize_static(
-                folded,
-                path := Path(scratch, "int8.onnx"),
-                SimpleNamespace(get_next=lambda: next(feed, None)),
-                op_types_to_quantize=_QUANTISED,
-                nodes_to_exclude=scaling,
-                per_channel=True,
-                reduce_range=True,  # without VNNI, x86 overflows on weights of 8 bits
-                activation_type=QuantType.QUInt8,
-                calibrate_method=CalibrationMethod.MinMax,
-                extra_options={
-                    "TensorQuantOverrides": fixed,
-                    "CalibMovingAverage": True,
-                    "CalibMaxIntermediateOutputs": None,
-                },
-            )
-        finally:
-            logging.disable(logging.NOTSET)
-        proto = onnx.load(path)
+    proto = _through(
+        quantize_static,
+        folded,
+        calibration_data_reader=SimpleNamespace(get_next=lambda: next(feed, None)),
+        op_types_to_quantize=_QUANTISED,
+        nodes_to_exclude=scaling,
+        activation_type=QuantType.QUInt8,
+        calibrate_method=CalibrationMethod.MinMax,
+        extra_options={
+            "TensorQuantOverrides": fixed,
+            "CalibMovingAverage": True,
+            "CalibMaxIntermediateOutputs": None,
+        },
+    )
     # The input is coded that way already, and the output stays so.
     ends = (f"{first.input[0]}_QuantizeLinear", f"{last.output[0]}_DequantizeLinear")
     _bypass(proto.graph, [*scaling, *ends])
     proto.graph.output[0].type.tensor_type.elem_type = onnx.TensorProto.UINT8
     del proto.graph.value_info[:]
     return proto
+
+
+def matrices_quantised(proto: onnx.ModelProto) -> onnx.ModelProto:
+    """For a second look, whose time goes into matrix products. Those need no calibration."""
+    return _through(quantize_dynamic, proto, op_types_to_quantize=["MatMul"])
+
+
+def _through(quantiser: Any, proto: onnx.ModelProto, **options: Any) -> onnx.ModelProto:
+    with TemporaryDirectory() as scratch:
+        logging.disable(logging.WARNING)  # advice on steps that have been taken
+        try:
+            # Without VNNI, x86 overflows on weights of 8 bits, so their range is reduced.
+            path = Path(scratch, "int8.onnx")
+            quantiser(proto, path, per_channel=True, reduce_range=True, **options)
+        finally:
+            logging.disable(logging.NOTSET)
+        return onnx.load(path)
 
 
 def _coded(scale: float, zero: int) -> list[dict[str, Any]]:

@@ -17,13 +17,26 @@ class Recipe:
     coarse: tuple[str, ...] = ()
     label: tuple[str, ...] = ()
     """The LabelMe labels that mean crack."""
+    sound: tuple[str, ...] = ()
+    """Folders of pictures that show no crack, and so need no labels."""
+    unlabelled: tuple[str, ...] = ()
+    teacher: str = ""
+    """The model that labels those."""
+    terms: str = ""
+    """What the data's terms of use add to those of the models that the run draws on."""
     rig: str = ""
     simulated: int = 150
     start: str = "default"
-    """A model or its weights, or "random". Only then do the next three apply."""
+    """A model, its weights, "pretrained" for a new second look, or "random".
+
+    Only with the last do the next three apply."""
     network: str = "default"
     width: int | None = None
     fusion: str = "channels"
+    depth: int = 0
+    """Residual convolutions that LFDT-Net's decoder gains, if it has fewer."""
+    marks_of: str = ""
+    """If set, a second look is trained, to judge the marks of this model."""
     published: bool = False
     """The paper's augmentation, with no warm-up and no averaging of the weights."""
     optimiser: str = "muon"
@@ -36,12 +49,22 @@ class Recipe:
     weight_decay: float = 0.05
     topology: float = 0.15
     seed: int = 0
+    validations: int = 10
 
 
 _SCRATCH = Recipe(start="random", simulated=1600, steps=36_000, learning_rate=3e-3)
 PRESETS = {
     "default": Recipe(),
     "scratch": _SCRATCH,
+    "second-look": Recipe(
+        start="default-second-look",
+        marks_of="default",
+        steps=600,
+        batch=12,
+        crop=192,
+        learning_rate=1e-4,
+        topology=0,
+    ),
     "paper": replace(
         _SCRATCH,
         simulated=0,

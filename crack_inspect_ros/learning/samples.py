@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from joblib import Parallel, delayed
 
-from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.frames.labels import Label
 from crack_inspect_ros.fusion.warp import Warp
@@ -24,19 +25,38 @@ FIRST_TRAINING_SEED = 1_000_000
 
 @dataclass(frozen=True)
 class Sample:
-    """float32 grey images, a boolean label, and the uint8 `target` and `trust` to learn from."""
+    """The RGB pixels, float32 thermal, a boolean label, and the uint8 `target` and `trust`."""
 
     name: str
-    visible: Array
+    pixels: Array
     thermal: Array | None
     rgb_from_thermal: Array
     label: Array
     target: Array
     trust: Array
+    marks: Array | None = None
+    """For a second look: 255 where the fast network sees a crack, rightly or not."""
+
+    @property
+    def visible(self) -> Array:
+        """float32 grey. It is not kept, since it would double the memory that a set takes."""
+        return Frame(self.pixels).grey
+
+    @cached_property
+    def on_crack(self) -> Array:
+        """N×2 points."""
+        return 4 * np.argwhere(self.label[::4, ::4])[:, ::-1]
+
+    @cached_property
+    def on_false_mark(self) -> Array:
+        """N×2 points."""
+        assert self.marks is not None
+        near = cv2.dilate(self.label[::2, ::2].astype(np.uint8), np.ones((11, 11), np.uint8))
+        return 2 * np.argwhere((self.marks[::2, ::2] > 0) & (near == 0))[:, ::-1]
 
     @property
     def warp(self) -> Warp:
-        return Warp(self.rgb_from_thermal, size_of(self.visible))
+        return Warp(self.rgb_from_thermal, size_of(self.pixels))
 
 
 @dataclass(frozen=True)
@@ -45,6 +65,11 @@ class SampleSet:
     samples: list[Sample]
     coarse: bool = False
     """Its labels are wider than its cracks."""
+
+    @cached_property
+    def frames(self) -> float:
+        """A large photograph counts as several."""
+        return sum(max(each.label.size / 500_000, 1) for each in self.samples)
 
 
 def simulated_set(
@@ -81,14 +106,14 @@ def _simulated(seed: int, surface: str) -> list[Sample]:
 
 def sample_of(pair: Pair, label: Label, coarse: bool = False) -> Sample:
     """Thermal is kept only if the pair says where it lies."""
-    grey, target, trust = pair.rgb.grey, label.mask, np.ones(label.mask.shape, np.float32)
+    target, trust = label.mask, np.ones(label.mask.shape, np.float32)
     if (rough := label.rough | (label.mask & coarse)).any():
-        tight, trust = tighten(grey, rough)
+        tight, trust = tighten(Frame(pair.rgb.pixels).grey, rough)
         target = np.where(rough, tight, target)
     placed = pair.rgb_from_thermal
     return Sample(
         pair.name,
-        grey,
+        pair.rgb.pixels,
         pair.thermal.grey if pair.thermal and placed is not None else None,
         np.eye(3) if placed is None else placed,
         label.mask,
@@ -101,9 +126,11 @@ def tighten(grey: Array, label: Array) -> tuple[Array, Array]:
     """A target and its trust from a label that says where a crack runs, not how wide it is.
 
     The darkest pixels along the label are crack, its brighter half probably is not, and the rest
-    is left open. So wide labels do not teach wide masks.
+    is left open. So wide labels do not teach wide masks. Its middle is always crack or open, or
+    faint stretches would teach broken ones.
     """
-    half_width_px = float(np.percentile(distance_to(~label)[label], 80))
+    depth_px = distance_to(~label)
+    half_width_px = float(np.percentile(depth_px[label], 80))
     smooth = cv2.GaussianBlur(grey, (0, 0), 0.6 + 0.12 * half_width_px)
     inside = label.astype(np.float32)
 
@@ -116,5 +143,6 @@ def tighten(grey: Array, label: Array) -> tuple[Array, Array]:
     deviation = smooth - along_label(smooth)
     score = deviation / np.sqrt(along_label(deviation**2) + 1e-6)
     target = label & (score < -0.45)
-    trust = np.where(label & ~target, np.where(score > 0.1, 0.15, 0), 1)
+    middle = depth_px > cv2.dilate(depth_px, np.ones((5, 5), np.uint8)) - 1.5
+    trust = np.where(label & ~target, np.where((score > 0.1) & ~middle, 0.15, 0), 1)
     return target, trust

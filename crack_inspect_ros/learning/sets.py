@@ -3,28 +3,34 @@
 import logging
 from collections import Counter
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import numpy as np
+
 from crack_inspect_ros.errors import BadFrameError, InspectError
-from crack_inspect_ros.frames.files import listed
+from crack_inspect_ros.frames.files import listed, read_image
 from crack_inspect_ros.frames.folder import holds_images, list_folder, read_pairs
-from crack_inspect_ros.frames.frame import Pair
+from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.geometry import centre_of, size_of
 from crack_inspect_ros.frames.labelme import LabelMe
 from crack_inspect_ros.frames.labels import Label, Labels
 from crack_inspect_ros.learning.alignment import aligned
 from crack_inspect_ros.learning.recipe import Recipe
 from crack_inspect_ros.learning.samples import (
     FIRST_TRAINING_SEED,
+    Sample,
     SampleSet,
     sample_of,
     simulated_set,
 )
 from crack_inspect_ros.learning.split import split
+from crack_inspect_ros.learning.teacher import model_labelled, with_marks
 
 log = logging.getLogger(__name__)
 
 MOST_NAMED = 20
+VALIDATED_PX = 1280
 
 
 @dataclass(frozen=True)
@@ -64,14 +70,36 @@ def load_sets(recipe: Recipe) -> Sets:
             }
         sets.training.extend([parts["train"]] * times)
         if "val" in parts:
-            sets.validation.append(parts["val"])
+            sets.validation.append(_in_brief(parts["val"]))
+    for name, times in Counter(recipe.sound).items():
+        pairs = _pictures(Path(name))
+        empty = (np.zeros(pair.rgb.size[::-1], bool) for pair in pairs)
+        samples = [
+            sample_of(pair, Label(mask, mask)) for pair, mask in zip(pairs, empty, strict=True)
+        ]
+        sets.training.extend([SampleSet(name, samples)] * times)
+    for name, times in Counter(recipe.unlabelled).items():
+        taught = model_labelled(name, pairs := _pictures(Path(name)), recipe.teacher)
+        log.info("%s: the teacher labels %d of %d pictures.", name, len(taught.samples), len(pairs))
+        sets.training.extend([taught] * times if taught.samples else [])
     if recipe.simulated:
         log.info("Simulating %d frames.", recipe.simulated)
         sets.training.append(simulated_set(recipe.simulated))
         sets.validation.append(simulated_set(recipe.simulated // 25 + 3, 2 * FIRST_TRAINING_SEED))
     if not sets.validation:
         raise InspectError("Nothing to validate on. Give a folder with val/, or --simulated 1000.")
+    if recipe.marks_of:
+        for part in (sets.training, sets.validation):
+            part[:] = with_marks(part, recipe.marks_of)
     return sets
+
+
+def _pictures(folder: Path) -> list[Pair]:
+    """The visible ones in rgb/, or in the folder itself."""
+    paths = listed(folder / "rgb") or listed(folder)
+    if not paths:
+        raise InspectError(f"There are no pictures in {folder}, nor in rgb/ under it.")
+    return [Pair(Frame(read_image(path)), name=path.stem) for path in paths]
 
 
 def load_set(folder: Path) -> SampleSet:
@@ -81,6 +109,21 @@ def load_set(folder: Path) -> SampleSet:
     if problems:
         raise InspectError(problems[0])
     return _set_of(str(folder), labelled, coarse=False, rig="")
+
+
+def _in_brief(whole: SampleSet) -> SampleSet:
+    """Of each large photograph only a square in the middle of its cracks, to validate quickly."""
+
+    def square(sample: Sample) -> Sample:
+        if sample.label.size < 2 * VALIDATED_PX**2 or sample.thermal is not None:
+            return sample
+        points = sample.on_crack if len(sample.on_crack) else [centre_of(size_of(sample.label))]
+        x, y = np.maximum(points[len(points) // 2] - VALIDATED_PX // 2, 0).astype(int)
+        window = np.s_[y : y + VALIDATED_PX, x : x + VALIDATED_PX]
+        images = ("pixels", "label", "target", "trust")
+        return replace(sample, **{name: getattr(sample, name)[window].copy() for name in images})
+
+    return replace(whole, samples=[square(sample) for sample in whole.samples])
 
 
 def _parts(folder: Path) -> dict[str, Path]:

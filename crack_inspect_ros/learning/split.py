@@ -15,7 +15,7 @@ from crack_inspect_ros.learning.samples import SampleSet
 
 log = logging.getLogger(__name__)
 
-RUN_FILE, RUN_FORMAT = "train.json", 1
+RUN_FILE, RUN_FORMAT = "train.json", 2
 PARTS = ("train", "val", "test")
 SHORTEST_SERIES = 10
 

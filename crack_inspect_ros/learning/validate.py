@@ -10,6 +10,7 @@ from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.methods import Fusion
 from crack_inspect_ros.inference.tiling import crack_mask, probabilities
 from crack_inspect_ros.inference.torch_backend import TorchBackend
+from crack_inspect_ros.learning.candidates import BACKGROUND_WEIGHT, candidate_crop
 from crack_inspect_ros.learning.metrics import Counts, count, count_pixels
 from crack_inspect_ros.learning.samples import SIMULATED, SampleSet
 
@@ -63,11 +64,33 @@ def validate(
             for threshold in THRESHOLDS:
                 counts[threshold] += compare(crack_mask(probability, threshold) > 0, label)
         for threshold, total in counts.items():
-            scores[threshold][each.name] = total.centreline_f1 if each.coarse else total.miou
+            score = total.centreline_f1 if each.coarse else total.miou
+            # With no crack to find, either would jump at the first pixel that is marked.
+            scores[threshold][each.name] = (
+                score if total.labelled else 1 - total.marked / total.pixels
+            )
     means = {threshold: _overall(each) for threshold, each in scores.items()}
     # Of those that are about as good, the lowest: a missed crack is worse than a false one.
     best = min(each for each in THRESHOLDS if means[each] >= max(means.values()) - 0.001)
     return best, scores[best]
+
+
+def validate_second_look(
+    network: nn.Module, side: int, sets: list[SampleSet]
+) -> tuple[float, dict[str, float]]:
+    """For each set, on crops that are always the same: the mean of two shares by length, that of
+    the cracks that it upholds and that of the false marks that it rejects."""
+    backend, scores = TorchBackend(network), {}
+    for each in sets:
+        rng, right, total = np.random.default_rng(0), np.zeros(2), np.zeros(2)
+        for index in np.linspace(0, len(each.samples) - 1, min(12 * len(each.samples), 60)):
+            window, target, weight = candidate_crop(rng, each.samples[round(index)], side)
+            asked, upheld = weight > BACKGROUND_WEIGHT, crack_mask(backend.infer(window), 0.5) > 0
+            kinds = target[asked].astype(int)
+            total += np.bincount(kinds, weight[asked], 2)
+            right += np.bincount(kinds, (weight * (upheld == target))[asked], 2)
+        scores[each.name] = float(np.mean((right + 1) / (total + 1)))
+    return 0.5, scores
 
 
 def _overall(scores: Mapping[str, float]) -> float:

@@ -28,6 +28,7 @@ def cracks_message(header: Any, view: View, settings: Settings) -> CrackArray:
         narrowest_px=_number(view.narrowest_px),
         narrowest_mm=_number(view.narrowest_mm),
         segment=view.segment,
+        doubtful=len(view.doubtful),
         cracks=[_crack(seen, view.look, settings) for seen in view.cracks],
     )
 
@@ -42,6 +43,7 @@ def _crack(seen: Seen, look: Look, settings: Settings) -> Crack:
             for name in vars(crack.px)
         },
         width=crack.width_text,
+        confidence=_number(crack.confidence),
         orientation_deg=float(crack.orientation_deg),
         latitude=_number(crack.fix.latitude if crack.fix else None),
         longitude=_number(crack.fix.longitude if crack.fix else None),

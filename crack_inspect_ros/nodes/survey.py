@@ -22,6 +22,7 @@ from crack_inspect_ros.frames.readings import Readings
 from crack_inspect_ros.frames.topics import CAMERA_INFO, READINGS
 from crack_inspect_ros.fusion.fused import fuse
 from crack_inspect_ros.inference.model import load_model
+from crack_inspect_ros.inference.second_look import terms_text
 from crack_inspect_ros.msg import CrackArray, Homography
 from crack_inspect_ros.nodes.crack_messages import cracks_message, markers_message
 from crack_inspect_ros.nodes.diagnostics import ERROR, WARN, Health
@@ -45,7 +46,7 @@ class SurveyNode(Stage[Masked | Any]):
     """Composed, it is handed masks with their pairs. Alone, it looks those up by stamp."""
 
     def __init__(self, composed: bool) -> None:
-        super().__init__("survey", ("model", "survey."), queue=3)
+        super().__init__("survey", ("model", "survey."), queue=8)
         self._cracks = self.output(CrackArray, "cracks")
         self._markers = self.output(MarkerArray, "markers")
         self._surveyor: Surveyor | None = None
@@ -69,8 +70,11 @@ class SurveyNode(Stage[Masked | Any]):
         )
 
     def load(self) -> None:
-        if not self.settings.folder:
-            self._surveyor = Surveyor(self.settings)
+        self.get_logger().info(terms_text(self.settings))
+        # On a CPU, the second look leaves the other cores to the masks.
+        settings = replace(self.settings, threads=1)
+        if not settings.folder:
+            self._surveyor = Surveyor(settings)
             return
         self._model = load_model(self.settings.model)
         topics = {each.name: each.topic for each in self.inputs}
@@ -88,7 +92,7 @@ class SurveyNode(Stage[Masked | Any]):
             raise InspectError(
                 f"Cannot write the results: {error}. Set another survey.folder."
             ) from error
-        self._surveyor = Surveyor(self.settings, True, self._folder.journal, self._keep)
+        self._surveyor = Surveyor(settings, True, self._folder.journal, self._keep)
         self.get_logger().info(f"Results go to {path}.")
 
     def unload(self) -> None:

@@ -17,8 +17,9 @@ from crack_inspect_ros.errors import InspectError
 from crack_inspect_ros.frames.files import decode_file, jpeg, replacing
 from crack_inspect_ros.frames.frame import shrunk
 from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.inference.terms import terms_in
 from crack_inspect_ros.reporting.mosaic import Sheet, sheets
-from crack_inspect_ros.reporting.tables import utc, write_tables
+from crack_inspect_ros.reporting.tables import doubtful_of, utc, widest_first, write_tables
 from crack_inspect_ros.survey.coverage import DROPPED, INSPECTED, Stretch
 from crack_inspect_ros.survey.crack import Crack, class_colour, class_names
 from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal
@@ -29,7 +30,7 @@ FULL_SIZE_CROPS = 200
 """The other cracks' are halved, so that thousands still open at once."""
 MOSAIC_PIXELS = 40e6
 MOST_ROWS = 300
-"""Of stretches and of segments. The strip and the totals have them all."""
+"""Of stretches, of segments and of doubtful marks. The totals count them all."""
 _CHART = np.array([300, 225])
 
 
@@ -59,25 +60,27 @@ def write_report(folder: Path) -> str:
         )
         with replacing(folder / REPORT_FILE) as file:
             facts = _facts(journal, cracks, classes_mm)
-            file.writelines(pages.get_template("page.html").generate(about=about, **facts))
-    return _gist(facts["cracks"], facts["frames"])
+            file.writelines(
+                pages.get_template("page.html").generate(
+                    about=about, terms=terms_in(about), **facts
+                )
+            )
+    return _gist(facts["cracks"], facts["doubtful"], facts["frames"])
 
 
-def _gist(cracks: list[Crack], frames: Counter[str]) -> str:
+def _gist(cracks: list[Crack], doubtful: list[Crack], frames: Counter[str]) -> str:
     missed = ", ".join(f"{n} {state}" for state, n in frames.items() if n and state != INSPECTED)
     found = f"Cracks: {len(cracks)}." if cracks or frames[INSPECTED] else "No result."
     if cracks and cracks[0].size.width_max:
         found += f" The widest is {cracks[0].width_text}."
+    if doubtful:
+        found += f" Doubtful marks, to be checked in doubtful.csv: {len(doubtful)}."
     found += f" Frames inspected: {frames[INSPECTED]} of {frames.total()}."
     return found + (f" NOT INSPECTED: {missed}." if missed else "")
 
 
-def _by_importance(cracks: list[Crack]) -> list[Crack]:
-    """The widest first, then the longest."""
-    return sorted(cracks, key=lambda each: (-(each.size.width_max or 0), -each.size.length))
-
-
-def _facts(journal: Journal, cracks: list[Crack], classes_mm: str) -> dict[str, Any]:
+def _facts(journal: Journal, found: list[Crack], classes_mm: str) -> dict[str, Any]:
+    cracks = widest_first(each for each in found if not each.doubtful)
     stretches, segments = journal.stretches(), journal.segments()
     frames: Counter[str] = Counter()
     for each in stretches:
@@ -86,7 +89,8 @@ def _facts(journal: Journal, cracks: list[Crack], classes_mm: str) -> dict[str, 
     start_ns = stretches[0].first_stamp_ns if stretches else 0
     names, typical = class_names(classes_mm), _typical(inspected)
     return {
-        "cracks": _by_importance(cracks),
+        "cracks": cracks,
+        "doubtful": doubtful_of(found),
         "classes": dict(enumerate(names)) | {None: "no class"},
         "colour": lambda width_class: "#{:02x}{:02x}{:02x}".format(
             *class_colour(width_class, classes_mm)

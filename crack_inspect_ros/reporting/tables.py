@@ -2,6 +2,7 @@
 
 import csv
 import json
+from collections.abc import Iterable
 from dataclasses import fields
 from datetime import datetime, timezone
 from pathlib import Path
@@ -27,15 +28,15 @@ COLUMNS = (
     *("frame_x_px", "frame_y_px", "time", "stamp_ns", "first_stamp_ns"),
     *("pose_frame", "pose_x_m", "pose_y_m", "pose_z_m", "pose_qx", "pose_qy", "pose_qz", "pose_qw"),
     *("latitude", "longitude", "altitude_m"),
+    "confidence",
 )
 
 
 def write_tables(cracks: list[Crack], classes_mm: str, folder: Path) -> None:
-    rows = [_row(crack, class_names(classes_mm)) for crack in cracks]
-    with replacing(folder / "cracks.csv") as file:
-        writer = csv.DictWriter(file, COLUMNS)
-        writer.writeheader()
-        writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    """`cracks` has the doubtful ones too. They get a table of their own, widest first."""
+    cracks, doubtful = [each for each in cracks if not each.doubtful], doubtful_of(cracks)
+    rows = _write_csv(cracks, classes_mm, folder / "cracks.csv")
+    _write_csv(doubtful, classes_mm, folder / "doubtful.csv")
     features = [
         {
             "type": "Feature",
@@ -50,6 +51,24 @@ def write_tables(cracks: list[Crack], classes_mm: str, folder: Path) -> None:
             json.dump({"type": "FeatureCollection", "features": features}, file)
 
 
+def widest_first(cracks: Iterable[Crack]) -> list[Crack]:
+    """And then the longest."""
+    return sorted(cracks, key=lambda each: (-(each.size.width_max or 0), -each.size.length))
+
+
+def doubtful_of(cracks: list[Crack]) -> list[Crack]:
+    return widest_first(each for each in cracks if each.doubtful)
+
+
+def _write_csv(cracks: list[Crack], classes_mm: str, path: Path) -> list[dict[str, object]]:
+    rows = [_row(crack, class_names(classes_mm)) for crack in cracks]
+    with replacing(path) as file:
+        writer = csv.DictWriter(file, COLUMNS)
+        writer.writeheader()
+        writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
+    return rows
+
+
 def utc(stamp_ns: int) -> str | None:
     """None for a clock that does not tell the date."""
     if not 10**18 < stamp_ns < 4 * 10**18:
@@ -59,7 +78,8 @@ def utc(stamp_ns: int) -> str | None:
 
 def _row(crack: Crack, classes: list[str]) -> dict[str, object]:
     row: dict[str, object] = {
-        name: getattr(crack, name) for name in ("crack_id", "frame", "width_status", *_PLAIN)
+        name: getattr(crack, name)
+        for name in ("crack_id", "frame", "width_status", "confidence", *_PLAIN)
     }
     for unit, size in (("px", crack.px), ("mm", crack.mm)):
         for name, value in vars(size).items() if size else ():

@@ -1,22 +1,20 @@
 """One mask as smooth lines of evenly spaced points, joined across small gaps."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.survey.strands import Strand, pieces, strands
+from crack_inspect_ros.survey.gaps import bridges
+from crack_inspect_ros.survey.strands import Strand, strands
 from crack_inspect_ros.survey.thinning import thin
 
 STEP_PX = 2.0
 BLOCK = 6
 """Every line has a multiple of this many points. A width is measured over so many."""
 SHORTEST_PIECE_PX = 8
-WIDEST_GAP_PX = 60
-"""Between two tips that point at each other. A tip reaches half as far for a crack's side."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +28,8 @@ class Centrelines:
     line: Array
     links: Array
     """M×2 points that follow each other."""
+    gaps: int
+    """So many of the last links cross a gap in the mask."""
     crowded: Array
     """So near a fork that a profile would cross two cracks."""
 
@@ -96,48 +96,6 @@ def _joined(lines: list[Array], forks: Array) -> Centrelines:
         reach_px = 4 + 2.5 * half_px[forks[:, 1]] / np.maximum(sine**2, 0.33)
         for near in cKDTree(points).query_ball_point(points[forks[:, 1]], reach_px):
             crowded[near] = True
-    if len(lines) > len(forks) + 1:
-        links = np.vstack([links, *_bridges(points, half_px, line, links)])
-    return Centrelines(points, rows[:, 2:4], half_px, line, links, crowded)
-
-
-def _bridges(points: Array, half_px: Array, line: Array, links: Array) -> list[Array]:
-    """Dust, a cable or a faint stretch breaks a mask. A tip joins what lies close ahead of it."""
-    piece, tree = pieces(len(points), links), cKDTree(points)
-    size_px = STEP_PX * np.bincount(piece)
-    tips = np.flatnonzero(np.bincount(links.ravel()) == 1)
-    first, last = line.searchsorted(line[tips]), line.searchsorted(line[tips], "right") - 1
-    behind = np.clip(np.where(tips == first, tips + 20, tips - 20), first, last)
-    ahead = np.zeros_like(points)
-    ahead[tips] = points[tips] - points[behind]
-    ahead[tips] /= np.hypot(*ahead[tips].T)[:, None] + 1e-9
-    # Short scraps reach less far, or gravel would link up into cracks.
-    reach_px = np.minimum(WIDEST_GAP_PX, size_px[piece[tips]]) + 2 * half_px[tips]
-    gaps = []
-    for tip, reach, near in zip(
-        tips, reach_px, tree.query_ball_point(points[tips], reach_px), strict=True
-    ):
-        if len(others := np.array(near)[piece[near] != piece[tip]]):
-            offsets = points[others] - points[tip]
-            distance = np.hypot(*offsets.T) + 1e-9
-            towards, back = (
-                offsets @ ahead[tip] / distance,
-                -(offsets * ahead[others]).sum(1) / distance,
-            )
-            cost = (
-                distance / reach * np.clip(4 - 3.4 * towards, 1, 3) * np.clip(4 - 3.4 * back, 1, 2)
-            )
-            gaps.append((cost.min(), tip, others[cost.argmin()]))
-    bridges, joined = [], list(range(len(size_px)))
-
-    def whole(point: Any) -> int:
-        found = piece[point]
-        while joined[found] != found:
-            joined[found] = found = joined[joined[found]]
-        return int(found)
-
-    for cost, tip, other in sorted(gaps):
-        if cost < 1 and whole(tip) != whole(other):
-            joined[whole(tip)] = whole(other)
-            bridges.append(np.array([tip, other]))
-    return bridges
+    gaps = bridges(points, half_px, line, links)
+    links = np.vstack([links, gaps])
+    return Centrelines(points, rows[:, 2:4], half_px, line, links, len(gaps), crowded)

@@ -55,6 +55,10 @@ class Crack:
     profile: list[list[float | None]]
     """Along the main path: the distance, the width and its uncertainty, in mm if there are any.
     A width that is None lies below the third number, or is unknown if that is None too."""
+    confidence: float | None = None
+    """From 0 to 1, by the second look. None if it abstained or was off."""
+    doubtful: bool = False
+    """Its confidence is too low for the list and the totals."""
 
     @property
     def size(self) -> Size:

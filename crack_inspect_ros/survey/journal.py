@@ -16,7 +16,8 @@ from crack_inspect_ros.survey import crack as reported
 from crack_inspect_ros.survey.coverage import Stretch
 from crack_inspect_ros.survey.crack import Crack
 
-SURVEY_FORMAT = 1
+SURVEY_FORMAT = 2
+"""Format 1 had no confidences. Its cracks read as listed, and as never judged."""
 JOURNAL_FILE = "survey.sqlite"
 _TABLES = f"""
     PRAGMA user_version = {SURVEY_FORMAT};
@@ -100,6 +101,7 @@ class Journal:
         self._put("stretches", stretch.number, _text(stretch))
 
     def cracks(self, shapes: bool = True) -> list[Crack]:
+        """The doubtful ones too."""
         shape = "shape" if shapes else """'{"lines": [], "profile": []}'"""
         rows = self._db.execute(f"SELECT facts, {shape} FROM cracks ORDER BY number").fetchall()
         return [Crack(**_revived(facts), **json.loads(more)) for facts, more in rows]

@@ -9,17 +9,21 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from crack_inspect_ros.frames.geometry import Array, project
+from crack_inspect_ros.inference.second_look import SecondLook
 from crack_inspect_ros.survey.atlas import Place
+from crack_inspect_ros.survey.judging import Earlier, judged
 from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.shelf import Shelf
 from crack_inspect_ros.survey.sighting import Sighting, slack_px
-from crack_inspect_ros.survey.strands import pieces
+from crack_inspect_ros.survey.strands import pieces, runs
 from crack_inspect_ros.survey.trace import (
     COLUMNS,
     HALF,
     HITS,
     KEY,
     MISSES,
+    ODDS,
+    ODDS_WEIGHT,
     WEIGHT,
     WITHIN,
     Trace,
@@ -45,7 +49,8 @@ class Known:
 class Ledger:
     """`changed` has the traces that were touched, and `absorbed` the ids that are gone."""
 
-    def __init__(self) -> None:
+    def __init__(self, second_look: SecondLook | None) -> None:
+        self._second_look = second_look
         self.traces: Shelf[Trace] = Shelf()
         self.changed: set[int] = set()
         self.absorbed: list[int] = []
@@ -73,11 +78,13 @@ class Ledger:
         self.traces.put_away(but=len(np.unique(known.owner)) + 200)
         partner = np.full(len(known.points), -1)
         if sighting:
-            evidence = _evidence(look, place, sighting)
             same, partner = _pair_up(look, sighting, known)
+            if self._second_look:
+                sighting = judged(self._second_look, look, sighting, self._earlier(known, same))
+            evidence = _evidence(look, place, sighting)
         # Only a clear frame's silence counts against a crack, and not at its very edge.
         missed = look.is_clear & look.holds(known.points, 3 * slack_px(look)) & (partner < 0)
-        for own in _runs(known.owner, np.arange(len(partner))):
+        for own in runs(known.owner, np.arange(len(partner))):
             points = self.traces[number := int(known.owner[own[0]])].points
             hit, miss = own[partner[own] >= 0], own[missed[own]]
             points[known.index[miss], MISSES] += known.zoom[miss]
@@ -93,6 +100,15 @@ class Ledger:
                     self._by_key[place.key].add(number)
                 self.changed.add(number)
                 shown(self.traces[number], group)
+
+    def _earlier(self, known: Known, same: Array) -> Earlier:
+        weight, odds = np.zeros((2, len(known.points) + 1))  # the last is for new points
+        for own in runs(known.owner, np.arange(len(known.points))):
+            trace = self.traces[int(known.owner[own[0]])]
+            weight[own] = trace.points[known.index[own], ODDS_WEIGHT] / known.zoom[own]
+            if trace.crack_id:
+                odds[own] = trace.mean_odds or 0
+        return Earlier(weight[same], odds[same])
 
     def _known(self, look: Look, around: dict[int, Array]) -> Known:
         parts = [
@@ -164,6 +180,7 @@ def _evidence(look: Look, place: Place, sighting: Sighting) -> Array:
     rows[:, KEY], rows[:, HALF], rows[:, HITS] = place.key, sighting.half_px, 1
     rows[:, X : Y + 1] = project(np.linalg.inv(place.view_from_key), sighting.points)
     rows[:, WITHIN] = look.holds(sighting.points, 2 * slack_px(look) + sighting.half_px[:, None])
+    rows[:, ODDS], rows[:, ODDS_WEIGHT] = sighting.odds * sighting.odds_weight, sighting.odds_weight
     if look.quality:
         px, doubt, per_px = sighting.width_px, sighting.doubt_px, sighting.mm_across
         # By the frame's noise, not each fit's own doubt: that would favour the narrow readings.
@@ -204,15 +221,8 @@ def _groups(
     numbers, slot = np.unique(known.owner[same[old]], return_inverse=True)
     ties = np.vstack([sighting.links, np.column_stack([old, total + slot])])
     piece = pieces(total + len(numbers), ties)
-    grouped = (
-        _runs(piece, np.arange(len(piece))),
-        _runs(piece[sighting.links[:, 0]], sighting.links),
-    )
-    for members, links in zip(*grouped, strict=True):
+    linked = piece[sighting.links[:, 0]]
+    links_of = dict(zip(np.unique(linked).tolist(), runs(linked, sighting.links), strict=True))
+    for label, members in enumerate(runs(piece, np.arange(len(piece)))):
+        links = links_of.get(label, sighting.links[:0])
         yield members[members < total], links, numbers[members[members >= total] - total].tolist()
-
-
-def _runs(labels: Array, items: Array) -> list[Array]:
-    """The items, label by label."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(items[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []

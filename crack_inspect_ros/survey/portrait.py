@@ -30,18 +30,18 @@ class Portrait:
     """`visible`, `thermal` and `overlay` as JPEG, where there are such and they are wanted."""
 
 
-def crops_of(look: Look, points: Array, widest: Array, width_px: float) -> dict[str, bytes]:
+def crops_of(look: Look, points: Array, widest: Array, half_px: Array) -> dict[str, bytes]:
     """All of the crack if it would still show at that size, and otherwise its widest part."""
     low, high = points.min(0) - _MARGIN_PX, points.max(0) + _MARGIN_PX
-    zoom = np.clip(((high - low) / CROP).max(), 0.5, max(width_px / 2, 1))
+    zoom = np.clip(((high - low) / CROP).max(), 0.5, max(half_px.mean(), 1))
     extent = np.minimum(np.ceil(zoom * CROP), look.size).astype(int)
     middle = np.clip(
         widest,
         np.minimum(low + extent / 2, (low + high) / 2),
         np.maximum(high - extent / 2, (low + high) / 2),
     )
-    x, y = corner = np.clip(middle - extent / 2, 0, look.size - extent).astype(int)
-    window = np.s_[y : y + extent[1], x : x + extent[0]]
+    left, top = corner = np.clip(middle - extent / 2, 0, look.size - extent).astype(int)
+    window = np.s_[top : top + extent[1], left : left + extent[0]]
     size = tuple(np.maximum(extent / max(zoom, 1), 1).astype(int).tolist())
 
     def cut(image: Array) -> Array:
@@ -60,6 +60,11 @@ def crops_of(look: Look, points: Array, widest: Array, width_px: float) -> dict[
         crops["visible"] = brightened(
             Frame(cut(pixels if pixels.itemsize == 1 else look.pair.rgb.grey))
         )
+    # Only this crack is painted, or a doubtful joint could not be told from the crack beside it.
+    elsewhere, at = np.ones(size[::-1], np.uint8), ((points - corner) * size / extent).astype(int)
+    x, y = at[((at >= 0) & (at < size)).all(1)].T
+    elsewhere[y, x] = 0
+    own = cv2.distanceTransform(elsewhere, cv2.DIST_L2, 3) < 4 + 1.5 * half_px.max() / max(zoom, 1)
     for picture in list(crops.values())[-1:]:
-        crops["overlay"] = paint(picture.copy(), cut(look.mask), 0.7)
+        crops["overlay"] = paint(picture.copy(), cut(look.mask) * own, 0.7)
     return {kind: jpeg(picture) for kind, picture in crops.items()}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from crack_inspect_ros.frames.geometry import Array, centre_of
+from crack_inspect_ros.inference.second_look import SecondLook
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.atlas import Atlas, Place, travel
 from crack_inspect_ros.survey.crack import Crack
@@ -30,6 +31,7 @@ class Office:
     journal: Journal
     ids: Iterator[int]
     measured: Callable[[Look], str]
+    second_look: SecondLook | None
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Seen:
 
 class Segment:
     def __init__(self, office: Office, number: int, began: str, first: Look) -> None:
-        self.atlas, self._office, self._ledger = Atlas(first), office, Ledger()
+        self.atlas, self._office, self._ledger = Atlas(first), office, Ledger(office.second_look)
         stamp_ns = first.pair.rgb.stamp_ns
         self.facts = SegmentFacts(number, began, first.pair.name, stamp_ns, stamp_ns, 1)
         self.look, self.place = first, Place(0, np.eye(3))
@@ -148,9 +150,7 @@ class Segment:
         """`lately` lets a very long crack's be a little old, so that its cost stays in step."""
         made_at, summary = self._summaries.get(number, (-1, None))
         if made_at < 0 or self._measures - made_at > lately * (len(trace.points) // 2000):
-            summary = summarise(
-                trace, self.facts.number, self.atlas, self._office.settings.classes_mm
-            )
+            summary = summarise(trace, self.facts.number, self.atlas, self._office.settings)
             self._summaries[number] = self._measures, summary
         return summary
 
@@ -185,11 +185,7 @@ class Segment:
             return
         raw = look.raw(flat)
         widest = raw[np.convolve(width_px + 0.1 * half_px * central, np.ones(6), "same").argmax()]
-        crops = (
-            crops_of(look, raw, widest, 2 * float(half_px.mean()))
-            if self._office.journal.path
-            else {}
-        )
+        crops = crops_of(look, raw, widest, half_px) if self._office.journal.path else {}
         pair, (x, y) = look.pair, widest.round(1).tolist()
         trace.portrait = Portrait(
             score, name, pair.rgb.stamp_ns, (x, y), pair.pose, pair.fix, crops

@@ -18,12 +18,17 @@ class Sighting:
 
     points: Array
     tangents: Array
+    line: Array
     links: Array
+    gaps: int
     half_px: Array
     width_px: Array
     doubt_px: Array
     mm_along: Array
     mm_across: Array
+    odds: Array
+    """The second look's log odds of a crack. Where it was not asked, `odds_weight` is 0."""
+    odds_weight: Array
 
 
 def slack_px(look: Look) -> float:
@@ -65,4 +70,8 @@ def sight(look: Look, mask: Array, scale: Scale | None) -> Sighting | None:
         along, across = np.repeat(
             scale.along_and_across(points[middles], tangents[middles]), BLOCK, 1
         )
-    return Sighting(points, tangents, lines.links, lines.half_px, width_px, doubt_px, along, across)
+    shape, unjudged = (
+        (lines.line, lines.links, lines.gaps, lines.half_px),
+        np.zeros((2, len(points))),
+    )
+    return Sighting(points, tangents, *shape, width_px, doubt_px, along, across, *unjudged)

@@ -20,7 +20,7 @@ class Strand(NamedTuple):
 
 def pieces(count: int, links: Array) -> Array:
     """For each point, the number of the connected piece that it is in."""
-    return connected_components(_graph(count, links, np.ones(len(links))), directed=False)[1]
+    return connected_components(graph_of(count, links), directed=False)[1]
 
 
 def strands(
@@ -33,7 +33,7 @@ def strands(
     """
     count, both_ways = len(widths), np.vstack([links, links[:, ::-1]])
     lengths = np.tile(lengths, 2)
-    graph = _graph(
+    graph = graph_of(
         count, both_ways, lengths * (widths[both_ways[:, 0]] + widths[both_ways[:, 1]]) + 1e-6
     )
     piece = connected_components(graph, connection="strong")[1]
@@ -63,5 +63,12 @@ def strands(
                 yield Strand(points, along, point >= 0)
 
 
-def _graph(count: int, links: Array, weights: Array) -> csr_matrix:
+def graph_of(count: int, links: Array, weights: Array | None = None) -> csr_matrix:
+    weights = np.ones(len(links)) if weights is None else weights
     return csr_matrix((weights, links.T.astype(np.int32)), (count, count))
+
+
+def runs(labels: Array, items: Array) -> list[Array]:
+    """The items, label by label."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(items[order], np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []

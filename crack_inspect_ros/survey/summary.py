@@ -9,6 +9,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.atlas import Atlas
 from crack_inspect_ros.survey.centrelines import BLOCK
 from crack_inspect_ros.survey.crack import Crack, Size
@@ -29,6 +30,7 @@ from crack_inspect_ros.survey.trace import (
     X,
     Y,
 )
+from crack_inspect_ros.survey.verdicts import confidence_of
 
 SHORTEST_PX = 40
 """Anything shorter is not listed: pores and the shadows of stones look the same."""
@@ -78,7 +80,7 @@ class _Gauge:
         return np.sqrt(4 * variance_px * per_px**2 + (0.05**2 + self.scale_doubt**2) * width**2)
 
 
-def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summary | None:
+def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> Summary | None:
     """None for a trace that is too short, or that the frames do not uphold."""
     lines = _lines(trace)
     if not lines or not trace.portrait or not trace.crack_id:
@@ -109,14 +111,15 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summ
     keys = np.unique(trace.points[:, KEY]).astype(int)
     on_mosaic = trace.placed(keys, np.array([atlas.keys[key].mosaic_from_key for key in keys]))[1]
     x, y = np.linalg.eigh(np.cov(on_mosaic[lines[0].points].T))[1][:, 1]
-    portrait = trace.portrait
+    portrait, odds = trace.portrait, trace.mean_odds
+    confidence = None if odds is None else confidence_of(odds, px.total_length, max(atlas.size))
     crack = Crack(
         crack_id=trace.crack_id,
         segment=segment,
         px=px,
         mm=mm,
         scale=" ".join(each.value for each in Basis if mm and each in trace.bases),
-        width_class=_class_of(mm, classes_mm) if mm else None,
+        width_class=_class_of(mm, settings.classes_mm) if mm else None,
         branches=len(lines) - 1,
         orientation_deg=round(math.degrees(math.atan2(-y, x))) % 180,
         frames=trace.frames,
@@ -133,6 +136,8 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, classes_mm: str) -> Summ
         on_mosaic=tuple(on_mosaic[lines[0].points[len(lines[0].points) // 2]].round(1).tolist()),
         lines=[_simplified(on_mosaic[line.points]) for line in lines],
         profile=_profile(lines[0].points, along[0], gauge),
+        confidence=confidence,
+        doubtful=confidence is not None and confidence < settings.min_confidence,
     )
     resolved = np.where(gauge.width >= gauge.floor_px * gauge.per_px, gauge.width, np.nan)
     return Summary(crack, [line.points for line in lines], resolved)

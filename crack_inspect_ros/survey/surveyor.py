@@ -9,6 +9,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array, cell_centres
+from crack_inspect_ros.inference.second_look import SecondLook, second_look_model
 from crack_inspect_ros.registration.result import Registration
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.atlas import travel
@@ -37,6 +38,7 @@ class View:
     segment: int
     """0 if it has no place on one."""
     cracks: list[Seen]
+    doubtful: list[Seen]
 
 
 class Surveyor:
@@ -61,7 +63,9 @@ class Surveyor:
         self.following = False
         """Whether the last frame has a place in `segment`."""
         self._sequence, self._coverage = sequence, Coverage(sequence)
-        self._office = Office(self.settings, self.journal, count(1), measured)
+        model = second_look_model(self.settings)
+        self.second_look = SecondLook(model, self.settings) if model else None
+        self._office = Office(self.settings, self.journal, count(1), measured, self.second_look)
         self._numbers = count(1)
         self._former: Segment | None = None
         self._stray: Look | None = None
@@ -83,12 +87,16 @@ class Surveyor:
         """Of the last frame."""
         assert self.look
         cracks = self._in_view(self.look)
-        if self._skipped and not all(_is_marked(seen, self.look) for seen in cracks):
+        if self._skipped and not all(
+            seen.crack.doubtful or _is_marked(seen, self.look) for seen in cracks
+        ):
             self._skipped, self._unplaced = 0, self._unplaced - 1  # the guess will not do
             with self.journal.guarded():
                 self._take(self.look)
             cracks = self._in_view(self.look)
-        return View(self.look, self.state, *self._limit, self.segment_number, cracks)
+        listed = [seen for seen in cracks if not seen.crack.doubtful]
+        doubtful = [seen for seen in cracks if seen.crack.doubtful]
+        return View(self.look, self.state, *self._limit, self.segment_number, listed, doubtful)
 
     @property
     def segment_number(self) -> int:
@@ -111,15 +119,17 @@ class Surveyor:
         self._save_at_s = started_s + max(SAVE_EVERY_S, 20 * (time.monotonic() - started_s))
         return True
 
-    def cracks(self) -> list[Crack]:
-        """All so far."""
+    def cracks(self, doubtful: bool = False) -> list[Crack]:
+        """All that are listed so far or, in their place, all that the second look doubts."""
         self.save(whole=True)
-        return self.journal.cracks()
+        return [crack for crack in self.journal.cracks() if crack.doubtful == doubtful]
 
     def close(self) -> None:
         for segment in filter(None, (self._former, self.segment)):
             segment.close()
         self.journal.close()
+        if self.second_look:
+            self.second_look.close()
 
     def _in_view(self, look: Look) -> list[Seen]:
         return self.segment.in_view(look, self._unplaced) if self.segment and self.following else []

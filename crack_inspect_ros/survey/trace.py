@@ -8,14 +8,14 @@ from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.survey.portrait import Portrait
 from crack_inspect_ros.survey.scale import Basis
 
-KEY, X, Y, HALF, HITS, MISSES, WITHIN, WEIGHT, PX, DOUBT, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(
-    14
-)
+COLUMNS = 16
+KEY, X, Y, HALF, HITS, MISSES, WITHIN, ODDS_WEIGHT, ODDS = range(9)
+WEIGHT, PX, DOUBT, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(9, COLUMNS)
 """The columns of `Trace.points`. X and Y are in the key frame's flat pixels. WITHIN counts
 the hits away from a frame's edge. PX, DOUBT and FLOOR are
 sums by WEIGHT: of the width, its doubt and the frame's resolution. MM and MM_PER_PX are sums by
-MM_WEIGHT, over the frames that had a scale."""
-COLUMNS = 14
+MM_WEIGHT, over the frames that had a scale. ODDS is the sum by ODDS_WEIGHT of the second look's
+log odds."""
 
 
 @dataclass(eq=False)
@@ -44,6 +44,15 @@ class Trace:
             (hits > 1.3 * misses)
             | ((hits > 2.5) & (hits > 0.7 * misses))
             | ((hits > 4) & (2 * hits > misses))
+        )
+
+    @property
+    def mean_odds(self) -> float | None:
+        """None if the second look has not judged most of it."""
+        odds, weight = self.points[self.upheld][:, [ODDS, ODDS_WEIGHT]].T
+        judged = weight > 0
+        return (
+            float(np.mean(odds[judged] / weight[judged])) if 2 * judged.sum() > len(odds) else None
         )
 
     def grow(self, points: Array, links: Array, lengths: Array) -> None:

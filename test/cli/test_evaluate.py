@@ -4,13 +4,15 @@ import sys
 
 import cv2
 import numpy as np
+import pytest
 
+from bench.lists import scores_of
 from crack_inspect_ros.frames.files import read_image, write_image
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.learning.contact_sheet import FALSE, HEIGHT_PX
 from crack_inspect_ros.learning.score_cam import score_cam
-from crack_inspect_ros.lfdt_net import load_weights
 from crack_inspect_ros.pipeline import Pipeline
+from crack_inspect_ros.weights import load_weights
 
 
 def test_a_false_alarm_heads_the_sheet_and_a_blind_frame_earns_nothing(command, folder, tmp_path):
@@ -24,6 +26,15 @@ def test_a_false_alarm_heads_the_sheet_and_a_blind_frame_earns_nothing(command, 
     red = np.abs(read_image(tmp_path / "out/worst.jpg") - np.array(FALSE)).max(2) < 70
     assert red[:HEIGHT_PX, :960].sum() > 3 * red[:HEIGHT_PX, 960:].sum()
     assert "already holds" in command("evaluate", site, "--out", tmp_path / "out", status=1)
+
+
+def test_the_list_is_scored_as_run_writes_it(command, folder, tmp_path):
+    assert "rows real" in command("evaluate", folder, "--out", tmp_path / "scores")
+    (scores,) = json.loads((tmp_path / "scores/scores.json").read_bytes())["sources"]
+    command("run", folder, "--out", tmp_path / "run")
+    written = scores_of(tmp_path / "run", folder)
+    assert {key: scores[key] for key in written} == pytest.approx(written, abs=0.01)
+    assert min(scores["rows_real"], scores["length_listed"]) > 0.8
 
 
 def test_a_blind_frame_is_never_offered_as_a_label(command, tmp_path):

@@ -81,6 +81,7 @@ def test_rgb_alone_with_a_repeated_name_a_blind_frame_and_a_bad_file(command, fo
         (".", "folder of images that has rgb/"),
         ("BAG --rgb /cam", "no image topic /cam. The image topics are: /rgb/image_raw"),
         ("BAG --model none.onnx", "Cannot read the model none.onnx"),
+        ("BAG --second-look none.onnx", "Cannot read the model none.onnx"),
         ("BAG --rig none.yaml", "Cannot read none.yaml as a rig file"),
         ("BAG --set opacity=1", "Did you mean overlay.opacity"),
         ("BAG --set overlay.opacity", "KEY=VALUE"),

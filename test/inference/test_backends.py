@@ -166,7 +166,10 @@ def test_a_damaged_model_is_named(tmp_path, keep, cause):
 
 
 def test_the_shipped_files_are_small():
-    assert max(path.stat().st_size for path in SHIPPED["default"].parent.iterdir()) <= 5_000_000
+    sizes = {path.name: path.stat().st_size for path in SHIPPED["default"].parent.iterdir()}
+    for name, size in sizes.items():
+        assert size <= (25_000_000 if "second-look" in name else 5_000_000)
+    assert sum(sizes.values()) <= 80_000_000
 
 
 @pytest.mark.parametrize(

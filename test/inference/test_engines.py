@@ -27,10 +27,11 @@ def _needs_tensorrt():
 
 
 @pytest.mark.usefixtures("_needs_tensorrt")
-@pytest.mark.parametrize("size", [SIZE, (1920, 1088)])
-def test_the_shipped_model_builds_a_real_engine(size):
-    # It holds at least the weights, at two bytes each.
-    assert len(build_engine(MODEL, size)) > 0.4 * len(MODEL.content)
+@pytest.mark.parametrize("name", ["default", "default-second-look"])
+def test_the_shipped_models_build_real_engines(name):
+    model = load_model(name, role=None)
+    for size in model.gpu_sizes:  # each holds at least the weights, at two bytes each
+        assert len(build_engine(model, size)) > 0.4 * len(model.content)
 
 
 def test_the_half_precision_graph_gives_the_reference():

@@ -8,11 +8,16 @@ import torch
 from crack_inspect_ros.cli.arguments import parser
 from crack_inspect_ros.cli.train import recipe_of
 from crack_inspect_ros.frames.files import read_image, write_image
-from crack_inspect_ros.learning import fit, train
+from crack_inspect_ros.inference.model import load_model
+from crack_inspect_ros.inference.terms import RESEARCH
+from crack_inspect_ros.learning import fit
 from crack_inspect_ros.learning.batches import Batches
+from crack_inspect_ros.learning.metrics import count
 from crack_inspect_ros.learning.optimiser import ConvMuon
+from crack_inspect_ros.learning.recipe import Recipe
+from crack_inspect_ros.learning.sets import load_sets
 from crack_inspect_ros.learning.validate import Record, kept
-from crack_inspect_ros.lfdt_net import load_weights
+from crack_inspect_ros.weights import load_weights
 
 BRIEF = ("--simulated", 0, "--crop", 64, "--batch", 2)
 TINY = (*BRIEF, "--width", 8, "--steps", 4)
@@ -99,6 +104,49 @@ def test_from_a_bag_through_corrected_labels_to_a_tuned_model(command, bag, tmp_
     assert "not the --out" in command("evaluate", bag, "--test-of", run, status=1)
 
 
+def test_the_second_look_is_tuned_on_a_site_and_keeps_its_terms(command, data, tmp_path):
+    run, model = tmp_path / "run", tmp_path / "look.onnx"
+    words = ("train", data, *BRIEF, "--start", "open-second-look", "--steps", 2, "--out", run)
+    assert "Add --preset second-look" in command(*words, status=1)
+    command(*words, "--preset", "second-look", "--validations", 1, "--terms", "Ask the owner.")
+    assert "--second-look" in command("export", run / "best.safetensors", "--out", model)
+    printed = command(
+        "run", data / "val", "--model=open", "--second-look", model, "--out", run / "a"
+    )
+    assert all(
+        each in printed for each in ("open and look: Paid work is allowed", "Ask the owner.")
+    )
+    assert "Cracks: 0" not in printed
+    assert load_model(model, None).threshold == load_model("open-second-look", None).threshold
+
+
+def test_a_teacher_labels_pictures_and_passes_on_its_terms(command, data, flight, tmp_path):
+    (pictures := tmp_path / "pictures").mkdir()
+    write_image(pictures / "cracked.png", flight.rgb(0).pixels)
+    write_image(pictures / "bare.png", np.full((200, 200), 99, np.uint8))
+    more = {"unlabelled": (str(pictures),), "teacher": "default-second-look"}
+    (sample,) = load_sets(Recipe(data=(str(data),), simulated=0, **more)).training[1].samples
+    assert count(sample.target > 0, flight.mask(0) > 0).centreline_f1 > 0.8
+    words = ("train", data, *TINY, "--unlabelled", pictures, "--out", tmp_path / "run")
+    assert "go together" in command(*words, status=1)
+    command(*words, "--teacher", more["teacher"], "--sound", pictures, "--validations", 1)
+    assert RESEARCH in load_weights(tmp_path / "run/best.safetensors")[1]["terms"]
+
+
+def test_a_run_of_release_0_3_resumes_though_its_start_has_changed(command, data, tmp_path):
+    start, run = tmp_path / "start.safetensors", tmp_path / "run"
+    shutil.copy(load_model("simulated").weights_path, start)
+    words = ("train", data, *BRIEF, "--start", start, "--steps", 2, "--out", run)
+    command(*words)
+    about, before = json.loads((run / "train.json").read_bytes()), weights(run)
+    for key in ("sound", "unlabelled", "teacher", "terms", "depth", "marks_of", "validations"):
+        del about["recipe"][key]
+    (run / "train.json").write_text(json.dumps(about | {"format": 1, "labels_crc": 0}))
+    shutil.copy(load_model("default").weights_path, start)
+    command(*words)
+    assert all(before[name].equal(value) for name, value in weights(run).items())
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(command, data, tmp_path, monkeypatch):
     command("train", data, *TINY, "--out", tmp_path / "whole")
     batch, parts = Batches.__getitem__, ("train", data, *TINY, "--out", tmp_path / "parts")
@@ -122,13 +170,13 @@ def test_an_interrupted_run_resumes_to_the_same_weights(command, data, tmp_path,
 
 
 def test_several_devices_learn_from_different_crops(command, data, tmp_path, monkeypatch):
-    monkeypatch.setattr(train, "VALIDATIONS", 1)
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
     for devices in (1, 2):
         monkeypatch.setattr(
             fit, "_hardware", lambda n=devices: {"accelerator": "cpu", "devices": n}
         )
-        assert "Kept step 4" in command("train", data, *TINY, "--out", tmp_path / f"{devices}")
+        words = ("--validations", 1, "--out", tmp_path / f"{devices}")
+        assert "Kept step 4" in command("train", data, *TINY, *words)
     one, two = (load_weights(tmp_path / name / "best.safetensors")[0].head.weight for name in "12")
     assert 1e-4 < (one - two).abs().max() < 0.1
 

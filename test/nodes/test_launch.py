@@ -54,6 +54,7 @@ def test_live_topics_are_remapped(flight):
     ("argument", "cause"),
     [
         ("params:=/no/such.yaml", "params:=/no/such.yaml does not exist"),
+        ("second_look:=/no/such.onnx", "second_look:=/no/such.onnx does not exist"),
         ("cameras:=bosun", "one of boson, lepton, optris, realsense"),
         ("rgb:=/cam", "no image topic /cam"),
     ],
@@ -73,7 +74,8 @@ def test_a_ready_made_camera_in_a_namespace_with_a_node_that_is_killed(flight):
             "cameras:=realsense,boson",
             "namespace:=left",
             "composed:=false",
-            "model:=default",
+            "model:=open",
+            "second_look:=open-second-look",
         )
         frames = (camera_message(replace(flight.rgb(0), stamp_ns=at)) for at in count(10**9, 10**8))
         live.node.create_timer(0.3, lambda: camera.publish(next(frames)))

@@ -59,6 +59,7 @@ def test_cracks_are_published_and_kept_through_a_kill(
     (crack,) = heard[-1].cracks
     assert (crack.width_mean_mm, crack.length_mm) == pytest.approx((3, 368), rel=0.05)
     assert (crack.width_class, crack.pose.pose.position.x, crack.latitude) == ("1 to 9 mm", 3, 46.5)
+    assert (crack.confidence > 0.5, heard[-1].doubtful) == (True, 0)
     assert max(crack.centrelines[0].x_px) == pytest.approx(500, abs=8)
     clear, line, label = markers[-1].markers
     assert (clear.action, line.points[0].z) == (Marker.DELETEALL, pytest.approx(0.4))

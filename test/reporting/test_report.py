@@ -21,8 +21,8 @@ ABOUT = {"source": {"path": "<b>site</b>", "topics": {}}, "model": {"name": "m",
 NAMES = ("=cmd()", "<script>alert(1)", '"><img src=x onerror=alert(1)>', "Brücke, {{ 1 }}")
 
 
-def rows(folder):
-    with (folder / "cracks.csv").open(encoding="utf-8", newline="") as file:
+def rows(folder, name="cracks.csv"):
+    with (folder / name).open(encoding="utf-8", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -49,7 +49,7 @@ def opened(browser):
 @pytest.fixture
 def results(tmp_path, wall_with):
     """A still for each name, with cracks 3, 5, 7 and 9 px wide."""
-    settings = Settings(mm_per_px=0.25)
+    settings = Settings(mm_per_px=0.25, second_look="none")
     with (
         closing(ResultsFolder(tmp_path, settings, ABOUT)) as folder,
         closing(Surveyor(settings, False, folder.journal)) as surveyor,
@@ -116,6 +116,56 @@ def test_names_stay_text(results, opened):
     assert "<b>site</b>" in page.inner_text("header")
     assert "cut short" in page.inner_text("#summary")
     assert "under 0.3 mm: too fine to see" in page.inner_text("#summary")
+
+
+def test_doubtful_marks_are_counted_and_shown_widest_first_but_in_no_total(results, opened):
+    folder, surveyor = results
+    for crack in surveyor.cracks():
+        doubted = replace(crack, confidence=0.1, doubtful=crack.crack_id != 1)
+        surveyor.journal.put_crack(doubted, surveyor.journal.crops(crack.crack_id))
+    surveyor.journal.commit()
+    gist = write_report(folder)
+    assert gist.startswith("Cracks: 1. The widest is 0.")
+    assert "doubtful.csv: 3." in gist
+    assert [(each["crack_id"], each["confidence"]) for each in rows(folder)] == [("1", "0.1")]
+    assert [each["crack_id"] for each in rows(folder, "doubtful.csv")] == ["4", "3", "2"]
+    assert not (folder / "cracks.geojson").exists()
+    page = opened(folder)
+    assert page.locator("#cracks tbody tr, #mosaics svg a, article").count() == 3
+    assert not page.is_visible(".marks img")
+    page.click("#summary >> text=doubtful marks")
+    assert page.locator(".marks b").all_inner_texts() == ["Mark 4", "Mark 3", "Mark 2"]
+    assert page.is_visible(".marks img")
+    assert NAMES[2] in page.inner_text(".marks")
+
+
+@pytest.mark.parametrize(("model", "words"), [("default", "research"), ("open", "CC BY 4.0")])
+def test_the_terms_of_use_are_stated_everywhere(command, folder, tmp_path, model, words):
+    printed = command("run", folder, "--sequence", "--model", model, "--out", tmp_path)
+    about = json.loads((tmp_path / "run.json").read_bytes())
+    stated = (" ".join(about[each]["terms"]) for each in ("model", "second_look"))
+    for text in (printed, (tmp_path / "report.html").read_text(), *stated):
+        assert words in text
+        assert ("For research" in text) == (model == "default")
+
+
+def test_the_results_of_release_0_3_open_whole(results):
+    folder, _ = results
+    write_report(folder)
+    expected, about = rows(folder), json.loads((folder / "run.json").read_bytes())
+    for key in ("survey.second_look", "survey.min_confidence"):
+        del about["settings"][key]
+    del about["second_look"]
+    about["model"]["origin"] = {"recipe": {"data": ["data/deepcrack"]}}
+    (folder / "run.json").write_text(json.dumps(about))
+    with closing(sqlite3.connect(folder / "survey.sqlite")) as journal:
+        journal.executescript(
+            "UPDATE cracks SET facts = json_remove(facts, '$.confidence', '$.doubtful');"
+            "PRAGMA user_version = 1"
+        )
+    assert write_report(folder).startswith("Cracks: 4.")
+    assert rows(folder) == expected
+    assert "For research" in (folder / "report.html").read_text()
 
 
 def test_geojson_has_the_cracks_with_a_fix(results):

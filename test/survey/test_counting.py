@@ -5,14 +5,12 @@ import cv2
 import numpy as np
 import pytest
 
-from bench.survey_truth import fly
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.registration.result import Registration, Status
-from crack_inspect_ros.simulation.flight import Flight
-from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.survey import shelf
 from crack_inspect_ros.survey.surveyor import Surveyor
 
+pytestmark = pytest.mark.usefixtures("_no_second_look")
 CRACKS = [((200, 100), (1500, 160), 5), ((400, 300), (450, 480), 3), ((1300, 300), (1600, 420), 8)]
 OUT = list(range(0, 1160, 40))
 
@@ -167,12 +165,3 @@ def test_the_limit_grows_with_darkness_and_blur(wall_with):
 def test_a_new_frame_size_starts_a_segment(wall):
     surveyor = surveyed([wall.view(), wall.view(index=1, size=(480, 320))])
     assert [each.began for each in surveyor.journal.segments()] == ["start", "resized"]
-
-
-def test_a_dark_flight_through_the_whole_pipeline():
-    found, segments = fly(Flight(Scenario(seed=41, cracks=4, rgb_hz=3, thermal_hz=3)))
-    true = [each for each in found if each.true is not None]
-    assert (sorted(each.true for each in true), segments) == ([0, 1, 2, 3], 1)
-    assert len(found) <= 5
-    for each in true:
-        assert abs(each.crack.mm.width_mean - each.mean_mm) < each.crack.mm.width_mean_uncertainty

@@ -17,6 +17,7 @@ from crack_inspect_ros.survey.strands import pieces
 from crack_inspect_ros.survey.surveyor import Surveyor
 from crack_inspect_ros.survey.thinning import thin
 
+pytestmark = pytest.mark.usefixtures("_no_second_look")
 K = (800, 0, 319.5, 0, 800, 255.5, 0, 0, 1)
 CAMERA = Lens.calibrated(640, 512, K)
 LEVEL = ((120, 250), (520, 262), 6)
