@@ -11,7 +11,18 @@ from pathlib import Path
 from bench.table import record
 from crack_inspect_ros.machine import cores, share_cores
 
-PARTS = ("live", "command", "library", "gpu", "accuracy", "survey", "registration", "load", "soak")
+PARTS = (
+    "live",
+    "command",
+    "library",
+    "gpu",
+    "accuracy",
+    "lists",
+    "survey",
+    "registration",
+    "load",
+    "soak",
+)
 
 parser = argparse.ArgumentParser("bench", description=__doc__)
 parser.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
@@ -40,6 +51,7 @@ if part != "gpu":
     record("Hardware", hardware)
 given = {
     "accuracy": [arguments.data],
+    "lists": [arguments.data],
     "registration": [arguments.data],
     "soak": [arguments.soak_minutes],
 }

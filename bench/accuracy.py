@@ -1,9 +1,8 @@
-"""The shipped models' scores, through `crack-inspect evaluate` with its defaults."""
+"""The shipped models' masks, through `crack-inspect evaluate` with its defaults."""
 
 import io
 import json
 from contextlib import redirect_stdout
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -13,11 +12,7 @@ import numpy as np
 
 from bench.table import table
 from crack_inspect_ros.cli.__main__ import main as command
-from crack_inspect_ros.frames.files import write_image
 from crack_inspect_ros.frames.frame import Frame
-from crack_inspect_ros.frames.labels import Labels
-from crack_inspect_ros.frames.source import Source
-from crack_inspect_ros.settings import SHIPPED_MODELS, Settings
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.noise import photograph
 from crack_inspect_ros.simulation.recording import write_folder
@@ -31,7 +26,6 @@ SCORES = {
     "mpa": "mPA",
     "f1": "F1",
 }
-TILE_PX, CLEAR_PX, DARK_LEVEL = 192, 16, 10
 
 
 def main(data: Path | None) -> None:
@@ -44,32 +38,29 @@ def main(data: Path | None) -> None:
             sets = real | {"rgbt, unlit": [*real["rgbt"], "--only=dark_*"]} | sets
         table(
             "Accuracy",
-            ("set", "frames", *SCORES.values(), "breaks a crack", "in FP32", "`simulated`"),
+            (
+                "set",
+                "frames",
+                *SCORES.values(),
+                "breaks a crack",
+                "in FP32",
+                "`open`",
+                "`simulated`",
+            ),
             (_row(name, words) for name, words in sets.items()),
         )
-        if data:
-            table(
-                "Sound squares",
-                ("", "model", "inspected", "with a mark", "pixels marked"),
-                (
-                    (
-                        folder.name,
-                        f"`{model}`",
-                        found["sound_frames"],
-                        found["sound_frames_marked"],
-                        f"{found['sound_share_marked']:.2%}",
-                    )
-                    for folder, model in product(_sound(data, Path(scratch)), SHIPPED_MODELS)
-                    for found in [_scores(folder, f"--model={model}")]
-                ),
-            )
 
 
 def _row(name: str, words: list[object]) -> tuple[object, ...]:
     suited = "centreline_f1" if name.startswith(("walls", "rgbt")) else "miou"
     ours, *others = (
         _scores(*words, *more)
-        for more in ([], ["--set=inference.precision=fp32"], ["--model=simulated"])
+        for more in (
+            [],
+            ["--set=inference.precision=fp32"],
+            ["--model=open"],
+            ["--model=simulated"],
+        )
     )
     cells = (f"**{ours[key]:.3f}**" if key == suited else f"{ours[key]:.3f}" for key in SCORES)
     return (
@@ -83,7 +74,7 @@ def _row(name: str, words: list[object]) -> tuple[object, ...]:
 
 def _scores(*words: object) -> dict[str, Any]:
     with TemporaryDirectory() as out, redirect_stdout(io.StringIO()):
-        assert command(["evaluate", *map(str, words), "--out", out]) == 0
+        assert command(["evaluate", *map(str, words), "--second-look=none", "--out", out]) == 0
         return json.loads(Path(out, "scores.json").read_bytes())["sources"][0]
 
 
@@ -97,30 +88,6 @@ def _flights(scratch: Path, surface: str) -> Path:
             (pooled / path.parent.name).mkdir(parents=True, exist_ok=True)
             path.rename(pooled / path.parent.name / f"{seed}_{path.name}")
     return pooled
-
-
-def _sound(data: Path, scratch: Path) -> list[Path]:
-    """The test splits have no sound frames, so these are their squares that are clear of cracks."""
-    folders, rng = (
-        [scratch / "sound, lit", scratch / "sound, darkened"],
-        np.random.default_rng(SEED),
-    )
-    for folder, part in product(folders, ("rgb", "mask")):
-        (folder / part).mkdir(parents=True)
-    for split in (data / "walls/test", data / "deepcrack/test"):
-        labels = Labels(split)
-        for pair in Source(split, Settings()):
-            label = labels.read(pair.name, pair.rgb.size).mask.astype(np.uint8)
-            near = cv2.dilate(label, np.ones((2 * CLEAR_PX + 1,) * 2))
-            for y, x in product(*((0, side - TILE_PX) for side in label.shape)):
-                if not (clear := near[y : y + TILE_PX, x : x + TILE_PX]).any():
-                    lit = Frame(pair.rgb.pixels[y : y + TILE_PX, x : x + TILE_PX])
-                    for folder, frame in zip(
-                        folders, (lit, darkened(rng, lit, DARK_LEVEL)), strict=True
-                    ):
-                        write_image(folder / "rgb" / f"{pair.name}_{x}_{y}.png", frame.pixels)
-                        write_image(folder / "mask" / f"{pair.name}_{x}_{y}.png", clear)
-    return folders
 
 
 def darkened(rng: np.random.Generator, frame: Frame, level: float) -> Frame:

@@ -17,9 +17,9 @@ from crack_inspect_ros.inference.backend import Backend
 from crack_inspect_ros.inference.model import Model, load_model
 from crack_inspect_ros.inference.torch_backend import CudaBackend, TorchBackend
 from crack_inspect_ros.learning.export import export
-from crack_inspect_ros.lfdt_net import load_weights, save_weights
 from crack_inspect_ros.machine import cores
 from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.weights import load_weights, save_weights
 
 SIZE, FRAMES = (960, 544), 1200
 NOT_MEASURED = "not measured"

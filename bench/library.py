@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,6 +19,10 @@ from crack_inspect_ros.fusion.fused import fuse
 from crack_inspect_ros.fusion.methods import FUSIONS
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.onnx_backend import OnnxBackend
+from crack_inspect_ros.inference.second_look import second_look_model
+from crack_inspect_ros.inference.segmenter import Segmenter
+from crack_inspect_ros.inference.tiling import crack_mask
+from crack_inspect_ros.inference.windows import WINDOW_PX, toned
 from crack_inspect_ros.pipeline import Pipeline
 from crack_inspect_ros.registration.registrar import Registrar
 from crack_inspect_ros.settings import Settings
@@ -40,6 +45,8 @@ def main() -> None:
     )
     table("Python, by frame size", columns, _sizes())
     table("Options, ms a pair at 640×512", ("", "ms"), _options())
+    columns = ("RGB size", "ms", "depth 0 and a plain threshold, ms", "ratio")
+    table("From a fused image to its mask", columns, _masks())
     if RIVALS_PYTHON.exists():
         subprocess.run(
             [RIVALS_PYTHON, "-c", "import bench.paper.baselines as each; each.speeds()"], check=True
@@ -87,6 +94,17 @@ def _stages_ms(pairs: Iterator[Pair]) -> list[float]:
     return [1000 * float(np.mean(np.array_split(spans_s[each], 2)[1])) for each in STAGES]
 
 
+def _masks() -> Iterator[Row]:
+    """`simulated` has the layers of the default model of release 0.3.0."""
+    ours, plain = (Segmenter(load_model(name), Settings()) for name in ("default", "simulated"))
+    for size in ((640, 512), (1920, 1080), (5472, 3648)):
+        fused = fuse(ours.model.fusion, next(replayed(size, 1)(1)), None)
+        repeats = 5 + 30_000_000 // math.prod(size)
+        now_ms = median_ms(lambda each=fused: ours.mask(each), repeats)
+        plain_ms = median_ms(lambda each=fused: crack_mask(plain.levels(each), 0.4), repeats)
+        yield f"{size[0]}×{size[1]}", now_ms, plain_ms, now_ms / plain_ms
+
+
 def _options() -> Iterator[Row]:
     pairs = replayed((640, 512), 30)
     for label, method, sequence in (
@@ -109,9 +127,12 @@ def _options() -> Iterator[Row]:
         )
     model = load_model()
     fused = fuse(model.fusion, pair, registration)
-    for exact in (False, True):
-        backend = OnnxBackend.of(model, 0, exact)
-        yield (
-            f"the network: {backend.precision.upper()}",
-            median_ms(lambda each=backend: each.infer(fused), 100),
-        )
+    window = toned(pair.rgb.pixels[:WINDOW_PX, :WINDOW_PX])
+    for label, network, image in (
+        ("the network", model, fused),
+        ("the second look, one window", second_look_model(Settings()), window),
+    ):
+        for exact in (False, True):
+            backend = OnnxBackend.of(network, 0, exact)
+            ms = median_ms(partial(backend.infer, image), 100)
+            yield f"{label}: {backend.precision.upper()}", ms

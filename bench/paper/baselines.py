@@ -15,7 +15,8 @@ from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.onnx_backend import OnnxBackend
 from crack_inspect_ros.learning.export import Probability, to_onnx
 from crack_inspect_ros.learning.train import build_network
-from crack_inspect_ros.lfdt_net import centred, load_weights
+from crack_inspect_ros.lfdt_net import centred
+from crack_inspect_ros.weights import load_weights
 
 RIVALS = {
     "U-Net": ("Unet", "resnet18"),
