@@ -20,6 +20,8 @@ NOISIEST_BESIDE_THERMAL = 0.35
 """In a noisier frame, thermal can show a crack that the visible image does not."""
 SURE_ODDS = 1.0
 """Two marks with more than this are joined across a long gap."""
+SETTLED_ODDS = 2.5
+"""Each point of a crack with more than this is judged only once."""
 BETTER_VIEW = 0.8
 """A point is judged again by a view that weighs this share of all its earlier ones together."""
 
@@ -39,7 +41,8 @@ def judged(second_look: SecondLook, look: Look, sighting: Sighting, earlier: Ear
     count, links = len(sighting.points), sighting.links
     piece, weight = pieces(count, links), _view_weight(look, sighting.points)
     long = (STEP_PX * np.bincount(piece) >= SHORTEST_JUDGED_PX)[piece]
-    asked, odds = long & (weight > BETTER_VIEW * earlier.weight), np.zeros(count)
+    settled = (earlier.weight > 0) & (earlier.odds > SETTLED_ODDS)
+    asked, odds = long & ~settled & (weight > BETTER_VIEW * earlier.weight), np.zeros(count)
     if asked.any():
         lines = runs(sighting.line, sighting.half_px)
         half_px = np.concatenate([median_filter(each, 41, mode="reflect") for each in lines])

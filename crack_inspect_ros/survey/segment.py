@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import median_filter, uniform_filter1d
 
 from crack_inspect_ros.frames.geometry import Array, centre_of
 from crack_inspect_ros.inference.second_look import SecondLook
@@ -16,7 +17,7 @@ from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.portrait import Portrait, crops_of
 from crack_inspect_ros.survey.scale import scale_of
 from crack_inspect_ros.survey.sighting import Sighting, agreed, sight
-from crack_inspect_ros.survey.summary import SHORTEST_PX, Summary, summarise
+from crack_inspect_ros.survey.summary import SHORTEST_PX, SWELLING, Summary, summarise
 from crack_inspect_ros.survey.trace import Trace
 
 MEASURE_EVERY, MEASURE_EVERY_FRAMES = 0.2, 20
@@ -184,7 +185,9 @@ class Segment:
         if trace.portrait and score < 1.25 * trace.portrait.score:
             return
         raw = look.raw(flat)
-        widest = raw[np.convolve(width_px + 0.1 * half_px * central, np.ones(6), "same").argmax()]
+        # As for the greatest width, a pore or a stain that the crack crosses does not count.
+        sustained = median_filter(width_px + 0.1 * half_px * central, SWELLING, mode="mirror")
+        widest = raw[uniform_filter1d(sustained, 6, mode="constant").argmax()]
         crops = crops_of(look, raw, widest, half_px) if self._office.journal.path else {}
         pair, (x, y) = look.pair, widest.round(1).tolist()
         trace.portrait = Portrait(

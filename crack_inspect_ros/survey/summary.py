@@ -35,6 +35,8 @@ from crack_inspect_ros.survey.verdicts import confidence_of
 SHORTEST_PX = 40
 """Anything shorter is not listed: pores and the shadows of stones look the same."""
 SHORTEST_BRANCH_PX = 20
+SWELLING = 31
+"""The points of a median filter that takes out what is under 30 px long."""
 _STRETCH = 2 * BLOCK + 1
 """The points over which the greatest width holds."""
 _PROFILE_POINTS = 120
@@ -93,7 +95,7 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         width_mm, mm_per_px = (sums[:, each] / sums[:, MM_WEIGHT] for each in (MM, MM_PER_PX))
     for line in lines:  # a pore or a joint that a crack crosses, under 30 px long, is not its width
         told = line.points[np.isfinite(width_px[line.points])]
-        usual = median_filter(width_px[told], 31, mode="mirror")
+        usual = median_filter(width_px[told], SWELLING, mode="mirror")
         share = np.minimum((1.25 * usual + 0.3) / width_px[told], 1)
         width_px[told] *= share
         width_mm[told] *= share

@@ -81,10 +81,11 @@ def test_a_short_poor_stretch_does_not_break_a_crack(wall_with, answering):
     assert lengths([wall_with([CRACK]).view()]) == [about(340), []]
 
 
-def test_a_crack_is_judged_in_a_few_frames_only(wall_with, answering):
-    asked, wall = answering(lambda x, y: x > 0), wall_with([CRACK])
-    assert lengths([wall.view(index=index) for index in range(90)]) == [about(340), []]
-    assert len(asked) == 2
+@pytest.mark.parametrize(("is_crack", "times"), [(True, 1), (False, 2)])
+def test_a_mark_is_judged_in_a_few_frames_only(wall_with, answering, is_crack, times):
+    asked, wall = answering(lambda x, y: np.full(len(x), is_crack)), wall_with([CRACK])
+    assert lengths([wall.view(index=index) for index in range(90)])[not is_crack] == about(340)
+    assert len(asked) == times
 
 
 def test_a_better_view_overrules_a_poor_one(wall_with, answering):
