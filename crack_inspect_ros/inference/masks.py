@@ -5,6 +5,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.frame import shrunk
 from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.inference.backend import LEVELS
 from crack_inspect_ros.inference.tiling import crack_mask
 
 FAINT_SHARE = 0.5
@@ -18,16 +19,23 @@ def followed(levels: Array, threshold: float) -> Array:
     """0 or 255: all that is over the threshold, and the fainter lines that carry on from it.
 
     This is hysteresis, as in Canny's edge detector. Only a line's crest is added, so marks get no
-    wider. A faint patch that is 7 px wide is no line: on coarse aggregate there are many.
+    wider. A faint patch that is about 7 px wide is no line: on coarse aggregate there are many.
     """
     mask, faint = crack_mask(levels, threshold), crack_mask(levels, FAINT_SHARE * threshold)
-    at = np.flatnonzero(faint > 0)
-    count, patches = cv2.connectedComponents(faint)
-    patch, strong = patches.ravel()[at], mask.ravel()[at] > 0
-    weak = at[~strong & (np.bincount(patch[strong], minlength=count) >= 8)[patch]]
-    weak = weak[levels.ravel()[weak] > 0.65 * cv2.dilate(levels, _square(5)).ravel()[weak]]
-    broad = cv2.dilate(cv2.erode(faint, _square(7)), _square(11))
-    mask.ravel()[weak[broad.ravel()[weak] == 0]] = 255
+    y, x = np.divmod(np.flatnonzero(faint > 0), mask.shape[1])
+    # Half the resolution shows which patches touch and which are broad, in a quarter of the time.
+    even = cv2.copyMakeBorder(faint, 0, len(mask) % 2, 0, mask.shape[1] % 2, cv2.BORDER_REPLICATE)
+    halved = cv2.resize(even, None, fx=0.5, fy=0.5)
+    count, patches = cv2.connectedComponents(halved)
+    patch, strong = patches[y // 2, x // 2], mask[y, x] > 0
+    broad = cv2.dilate(cv2.erode(halved, _square(3)), _square(5))[y // 2, x // 2] == 255
+    weak = ~strong & ~broad & (np.bincount(patch[strong], minlength=count) >= 8)[patch]
+    y, x, near = y[weak], x[weak], np.arange(-2, 3)[:, None]
+    rows, columns = (
+        np.clip(at + near, 0, side - 1) for at, side in zip((y, x), mask.shape, strict=True)
+    )
+    crest = levels[y, x] > 0.65 * levels[rows[:, None], columns].max((0, 1))
+    mask[y[crest], x[crest]] = 255
     return mask
 
 
@@ -41,11 +49,12 @@ def add_coarse(mask: Array, coarse_levels: Array, threshold: float) -> None:
     _, parts, boxes, _ = cv2.connectedComponentsWithStats(crack_mask(coarse_levels, SURE) * ~known)
     long = COARSE_SCALE * np.hypot(boxes[:, 2], boxes[:, 3]) > SHORTEST_MISSED_PX
     long[0] = False
-    missed = long[parts] * np.uint8(255)
-    for chosen, least in ((wide, threshold), (missed, SURE)):
-        if cv2.countNonZero(chosen):
-            levels = coarse_levels & cv2.dilate(chosen, _square(5))
-            mask |= crack_mask(cv2.resize(levels, size_of(mask)), least)
+    missed = cv2.dilate((long * np.uint8(255))[parts], _square(5))
+    # Lowered so that the one threshold cuts the missed marks at SURE.
+    lowered = cv2.subtract(coarse_levels & missed, (round(LEVELS * max(SURE - threshold, 0)),))
+    levels = np.maximum(coarse_levels & cv2.dilate(wide, _square(5)), lowered)
+    if cv2.countNonZero(wide) or long.any():
+        mask |= crack_mask(cv2.resize(levels, size_of(mask)), threshold)
 
 
 def _square(side: int) -> Array:
