@@ -28,9 +28,8 @@ class Segmenter(Runner):
         mask = followed(self._either_polarity(fused, one_core), self.threshold)
         if mask.size > COARSE_FROM_PIXELS:
             width, height = (max(side // COARSE_SCALE, 1) for side in size_of(mask))
-            # OpenCV halves single channels several times faster than pairs of them.
-            coarse = np.dstack([shrunk(each, (width, height)) for each in cv2.split(fused)])
-            add_coarse(mask, self._either_polarity(coarse, one_core), self.threshold)
+            coarse = self._either_polarity(shrunk(fused, (width, height)), one_core)
+            add_coarse(mask, coarse, self.threshold)
         return mask
 
     def _either_polarity(self, fused: Array, one_core: bool) -> Array:
