@@ -61,13 +61,19 @@ def _tile_size(frame: Size, backend: Backend) -> Size:
 
 
 def _count(side: int, tile: int) -> int:
-    return max(1, math.ceil((side - 2 * MARGIN_PX) / (tile - 2 * MARGIN_PX))) if side > tile else 1
+    overlap = 2 * _margin(tile)
+    return max(1, math.ceil((side - overlap) / (tile - overlap))) if side > tile else 1
+
+
+def _margin(tile: int) -> int:
+    """The smallest engine's tiles are mostly seam, and make false marks with less context."""
+    return 2 * MARGIN_PX if 512 <= tile <= 640 else MARGIN_PX
 
 
 def _spans(side: int, tile: int) -> list[tuple[int, int, int]]:
     """Where each tile starts, and the range that it answers for. Starts keep the wavelet grid."""
-    starts = [index * (tile - 2 * MARGIN_PX) for index in range(_count(side, tile))]
-    edges = [0, *(start + MARGIN_PX for start in starts[1:]), side]
+    starts = [index * (tile - 2 * _margin(tile)) for index in range(_count(side, tile))]
+    edges = [0, *(start + _margin(tile) for start in starts[1:]), side]
     return list(zip(starts, edges, edges[1:], strict=False))
 
 
