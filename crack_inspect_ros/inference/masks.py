@@ -8,20 +8,21 @@ from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.inference.backend import LEVELS
 from crack_inspect_ros.inference.tiling import crack_mask
 
-FAINT_SHARE = 0.5
-"""Of the threshold. Above it, a line that carries on from a mark is a mark too."""
+FAINT_SHARE, THERMAL_FAINT_SHARE = 0.5, 0.3
+"""Of the threshold. Above it, a line that carries on from a mark is a mark too.
+Thermal alone gives weaker evidence all along a crack, so it is followed farther."""
 COARSE_SCALE, COARSE_FROM_PIXELS = 4, 400_000
 """A frame with more pixels is segmented once more at a quarter of its size."""
 SURE, SHORTEST_MISSED_PX = 0.8, 120
 
 
-def followed(levels: Array, threshold: float) -> Array:
+def followed(levels: Array, threshold: float, share: float = FAINT_SHARE) -> Array:
     """0 or 255: all that is over the threshold, and the fainter lines that carry on from it.
 
     This is hysteresis, as in Canny's edge detector. Only a line's crest is added, so marks get no
     wider. A faint patch that is about 7 px wide is no line: on coarse aggregate there are many.
     """
-    mask, faint = crack_mask(levels, threshold), crack_mask(levels, FAINT_SHARE * threshold)
+    mask, faint = crack_mask(levels, threshold), crack_mask(levels, share * threshold)
     y, x = np.divmod(np.flatnonzero(faint > 0), mask.shape[1])
     # Half the resolution shows which patches touch and which are broad, in a quarter of the time.
     even = cv2.copyMakeBorder(faint, 0, len(mask) % 2, 0, mask.shape[1] % 2, cv2.BORDER_REPLICATE)

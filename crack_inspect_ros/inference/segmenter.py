@@ -6,7 +6,14 @@ import numpy as np
 from crack_inspect_ros.frames.frame import shrunk
 from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.fusion.fused import is_usable, other_polarity
-from crack_inspect_ros.inference.masks import COARSE_FROM_PIXELS, COARSE_SCALE, add_coarse, followed
+from crack_inspect_ros.inference.masks import (
+    COARSE_FROM_PIXELS,
+    COARSE_SCALE,
+    FAINT_SHARE,
+    THERMAL_FAINT_SHARE,
+    add_coarse,
+    followed,
+)
 from crack_inspect_ros.inference.model import Model
 from crack_inspect_ros.inference.runner import Runner
 from crack_inspect_ros.settings import Settings
@@ -25,7 +32,8 @@ class Segmenter(Runner):
         """H×W uint8, 255 on cracks."""
         if not is_usable(fused):
             return np.zeros(fused.shape[:2], np.uint8)
-        mask = followed(self._either_polarity(fused, one_core), self.threshold)
+        share = FAINT_SHARE if other_polarity(fused) is None else THERMAL_FAINT_SHARE
+        mask = followed(self._either_polarity(fused, one_core), self.threshold, share)
         if mask.size > COARSE_FROM_PIXELS:
             width, height = (max(side // COARSE_SCALE, 1) for side in size_of(mask))
             coarse = self._either_polarity(shrunk(fused, (width, height)), one_core)
