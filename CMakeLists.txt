@@ -10,6 +10,7 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/Centreline.msg msg/Crack.msg msg/CrackArray.msg msg/Homography.msg
+  msg/Intake.msg msg/Visibility.msg
   DEPENDENCIES geometry_msgs sensor_msgs std_msgs)
 
 # rosidl has already declared a Python package of this name, with its own __init__.py, so
@@ -18,7 +19,7 @@ file(GLOB modules CONFIGURE_DEPENDS ${PROJECT_NAME}/*.py)
 list(FILTER modules EXCLUDE REGEX "/__init__\\.py$")
 install(FILES ${modules} DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME})
 foreach(folder checkup cli frames fusion inference learning models nodes registration reporting
-    simulation survey)
+    simulation survey visibility)
   install(DIRECTORY ${PROJECT_NAME}/${folder}
     DESTINATION ${PYTHON_INSTALL_DIR}/${PROJECT_NAME}
     PATTERN __pycache__ EXCLUDE)

@@ -108,10 +108,10 @@ class Soak:
         self._booked = now
         self._started_s += time.monotonic() - paused_s
 
-    def memory_mb(self) -> float:
-        """Private memory. Shared DDS segments would be counted for each process that maps them."""
+    def memory_mb(self) -> list[float]:
+        """Each process's private memory. Shared DDS segments would be counted many times."""
         each = (psutil.Process(process.popen.pid).memory_info() for process in self.processes)
-        return sum(info.rss - info.shared for info in each) / 1e6
+        return [(info.rss - info.shared) / 1e6 for info in each]
 
     def _send(self, camera: str, frame: Frame, fault: str) -> None:
         pixels = (
@@ -158,7 +158,10 @@ def main(minutes: float) -> None:
             for fault in FAULTS
         ),
     )
-    totals, quarters = soak.totals, [np.median(each) for each in np.array_split(memory, 4)]
+    totals, quarters = (
+        soak.totals,
+        np.array([np.median(each, 0) for each in np.array_split(memory, 4)]),
+    )
     table(
         "Its accounts",
         ("", ""),
@@ -167,11 +170,15 @@ def main(minutes: float) -> None:
             *totals.items(),
             ("unaccounted for", 2 * totals["sent"] - totals.total()),
             ("crashes", crashes),
-            (
-                "median MB in each quarter of the time since the last kill",
-                ", ".join(f"{each:.0f}" for each in quarters),
-            ),
         ],
+    )
+    table(
+        "Its memory, median MB in each quarter of the time since the last kill",
+        ("process", "first", "second", "third", "fourth"),
+        (
+            (name, *(round(each) for each in row))
+            for name, row in zip((*STAGES, "all"), (*quarters.T, quarters.sum(1)), strict=True)
+        ),
     )
 
 

@@ -22,7 +22,6 @@ from crack_inspect_ros.simulation.flight import Flight, stamp_ns
 from crack_inspect_ros.simulation.noise import photograph
 from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.survey.journal import Journal
-from crack_inspect_ros.survey.quality import quality_of
 from crack_inspect_ros.survey.surveyor import Surveyor
 
 SEED = 9400
@@ -124,11 +123,12 @@ def limits(seed: int) -> Iterator[tuple[object, ...]]:
             stated, ratios, marked = [], [], []
             for flight, time_s in product(flights, (0, 4, 9)):
                 flight.scenario = replace(flight.scenario, grey_level=level, blur_px=blur_px)
-                frame = flight.rgb(time_s)
-                if (quality := quality_of(frame, 2.2)).fault or not frame.has_signal:
+                result = pipeline.process(Pair(frame := flight.rgb(time_s)))
+                visibility = result.pair.visibility
+                if not (visibility and (quality := visibility.quality) and visibility.seen_share):
                     continue
                 stated.append(quality.narrowest_px)
-                near = cv2.dilate(pipeline.process(Pair(frame)).mask, np.ones((7, 7)))
+                near = cv2.dilate(result.mask, np.ones((7, 7)))
                 for line in (line for crack in flight.surface.cracks for line in crack):
                     at = np.rint(project(flight.rgb_from_wall(time_s), line.points)).astype(int)
                     shown = ((at >= 0) & (at < frame.size)).all(1)

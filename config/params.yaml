@@ -22,6 +22,9 @@
     # The folder that the save_rig service writes to.
     # Takes a path.
     registration.save_to: "~/.ros/crack_inspect/rigs"
+    # An image of the RGB frames' shape that is black on what is fixed to the camera, and white elsewhere. In a sequence, such parts are also learnt from the motion.
+    # Takes a path.
+    camera.mask: ""
     # What runs the network. auto takes the fastest that works; a named one never falls back.
     # Takes one of auto, tensorrt, onnxruntime, torch.
     inference.backend: "auto"
@@ -52,10 +55,13 @@
     # The camera's fixed distance to the surface, where no sensor gives it. 0 for unknown.
     # Takes a number from 0 to 1000.
     survey.standoff_m: 0.0
+    # One count of a depth image of whole numbers. A RealSense D405 may send 0.1.
+    # Takes a number from 0.001 to 100.
+    survey.depth_unit_mm: 1.0
     # The widths at which one class ends and the next begins. They follow no standard.
     # Takes up to seven rising numbers above 0, with spaces or commas between.
     survey.classes_mm: "0.3 1 3"
-    # The power that turns RGB values into light. 1 for a linear camera. 0 takes 2.2, and doubts it for pixels of over 8 bits.
+    # The power that turns RGB values into light. 1 for a linear camera, and 2.2 for most others. 0 takes 2.2, and widens the uncertainty to cover a linear camera.
     # Takes a number from 0 to 3.
     survey.gamma: 0.0
     # The model that judges each mark. auto takes the shipped one whose terms of use suit the masks' model. With none, every mark is listed.

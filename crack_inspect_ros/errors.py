@@ -12,8 +12,36 @@ class BadFrameError(InspectError):
     """One image cannot be used. The frames around it still can."""
 
 
+class GpuError(InspectError):
+    """The GPU cannot start or has no memory left, so building an engine again would not help."""
+
+
 class Loss(str):
     """Why a part of a recording cannot be read at all, as opposed to one bad frame."""
+
+
+class Unreadable(str):
+    """Why one RGB frame or file cannot be read. `name` is the file's."""
+
+    name: str
+
+    def __new__(cls, cause: object, name: str = "") -> "Unreadable":
+        text = super().__new__(cls, cause)
+        text.name = name
+        return text
+
+
+class Notes(dict[str, str]):
+    """What was worked around, by subject. `noted` is told of the first note on each."""
+
+    def __init__(self, noted: Callable[[str], None]) -> None:
+        super().__init__()
+        self._noted = noted
+
+    def add(self, subject: str, text: str | None) -> None:
+        if text and subject not in self:
+            self[subject] = text
+            self._noted(text)
 
 
 def exit_status(program: Callable[[], None], interrupted: int) -> int:

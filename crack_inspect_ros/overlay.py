@@ -4,24 +4,50 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame
-from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.visibility import Visibility, spread
 from crack_inspect_ros.fusion.fused import is_usable
 
-RED = np.array([40, 40, 255])
+RED, BLUE = np.array([40, 40, 255]), np.array([255, 120, 0])
 
 
-def draw_overlay(rgb: Frame | None, fused: Array, mask: Array, opacity: float) -> Array:
+def draw_overlay(
+    rgb: Frame | None,
+    fused: Array,
+    mask: Array,
+    opacity: float,
+    visibility: Visibility | None = None,
+) -> Array:
     """H×W×3 BGR. Without a visible image to show, it is drawn on what the network saw."""
-    if rgb and rgb.has_signal:
+    blind = visibility.quality is None if visibility else bool(rgb and not rgb.has_signal)
+    if rgb and not blind:
         picture = brightened(rgb)
     else:
         picture = cv2.cvtColor(fused[..., -1], cv2.COLOR_GRAY2BGR)
+    if visibility and not blind and visibility.seen_share < 1:
+        _hatch(picture, visibility.causes > 0)
     paint(picture, mask, opacity)
     if not is_usable(fused):
         caption(picture, "NO SIGNAL: NOT INSPECTED")
-    elif rgb and not rgb.has_signal:
+    elif blind:
         caption(picture, "THERMAL ONLY")
+    elif visibility and visibility.repeats:
+        caption(picture, "FROZEN: NOT INSPECTED")
+    elif visibility and visibility.seen_share < 1:
+        unseen = sorted(
+            (each for each in visibility.shares.items() if each[0]), key=lambda each: -each[1]
+        )
+        caption(picture, "NOT INSPECTED: " + ", ".join(cause.text for cause, _ in unseen))
     return picture
+
+
+def _hatch(picture: Array, cells: Array) -> None:
+    """In place: blue stripes, which show on black and on white."""
+    (width, height), period = size_of(picture), max(max(picture.shape) // 40, 8)
+    line = (np.arange(width + height) % period < period / 4) * np.uint8(255)
+    stripes = np.lib.stride_tricks.sliding_window_view(line, width)[:height]
+    tinted = cv2.add(picture // 2, (*(BLUE // 2).tolist(), 0))
+    cv2.copyTo(tinted, spread(cells, (width, height)) & stripes, picture)
 
 
 def paint(picture: Array, mask: Array, opacity: float) -> Array:

@@ -7,10 +7,10 @@ from typing import Any
 
 import cv2
 
-from crack_inspect_ros.errors import Loss
 from crack_inspect_ros.frames.files import encoded, new_folder, replacing
 from crack_inspect_ros.frames.labelme import write_labelme
 from crack_inspect_ros.frames.originals import SUFFIX, write_originals
+from crack_inspect_ros.frames.visibility import Cause
 from crack_inspect_ros.fusion.fused import placed
 from crack_inspect_ros.inference.second_look import second_look_model
 from crack_inspect_ros.overlay import brightened, draw_overlay
@@ -37,9 +37,7 @@ class ResultsFolder:
         if labelme_every:
             (path / "labelme").mkdir()
         self.path, self._labelme_every = path, labelme_every
-        self.totals: Counter[str] = Counter(
-            frames=0, with_cracks=0, unusable=0, with_thermal=0, thermal_only=0
-        )
+        self.labelme_files = self._frames = 0
         self._settings = settings
         self._about = {
             "format": RESULTS_FORMAT,
@@ -50,14 +48,16 @@ class ResultsFolder:
         }
         self._repeats: Counter[str] = Counter()
         self._lines = (path / "frames.jsonl").open("w", encoding="utf-8", buffering=1)
-        self._describe(complete=False)
+        self.describe(complete=False)
         self.journal = Journal(path / JOURNAL_FILE)
         self.list_cracks()
 
     def pictures(self, result: Result) -> tuple[bytes, bytes]:
         """The mask's file and the overlay's. Any thread may make them."""
         opacity = self._settings.overlay_opacity
-        overlay = draw_overlay(result.pair.rgb, result.fused, result.mask, opacity)
+        overlay = draw_overlay(
+            result.pair.rgb, result.fused, result.mask, opacity, result.pair.visibility
+        )
         return encoded(".png", result.mask), encoded(".jpg", overlay)
 
     def add(self, result: Result, pictures: tuple[bytes, bytes] | None = None) -> str:
@@ -68,16 +68,12 @@ class ResultsFolder:
         (self.path / "masks" / f"{name}.png").write_bytes(mask)
         (self.path / "overlays" / f"{name}.jpg").write_bytes(overlay)
         # A frame that shows nothing would become a label that says "sound".
-        if (
-            self._labelme_every
-            and self.totals["frames"] % self._labelme_every == 0
-            and pair.rgb.has_signal
-        ):
+        if self._labelme_every and self._frames % self._labelme_every == 0 and pair.rgb_has_signal:
             stem = self.path / "labelme" / name
             write_originals(Path(f"{stem}{SUFFIX}"), placed(pair, registration))
             write_labelme(Path(f"{stem}.json"), brightened(pair.rgb), result.mask)
-            self.totals.update(labelme=1)
-        crack_pixels = cv2.countNonZero(result.mask)
+            self.labelme_files += 1
+        shares = pair.visibility.shares if pair.visibility else {}
         line = {
             "name": name,
             "homography": registration.rgb_from_thermal.tolist() if registration else None,
@@ -87,30 +83,21 @@ class ResultsFolder:
             "lag_ms": registration.lag_ms if registration else None,
             "usable": bool(cameras),
             "cameras": cameras,
-            "crack_pixels": crack_pixels,
+            "seen": round(shares.get(Cause.SEEN, 0), 4),
+            "unseen": {cause.text: round(share, 4) for cause, share in shares.items() if cause},
+            "frozen": bool(pair.visibility and pair.visibility.repeats and pair.rgb_has_signal),
+            "crack_pixels": cv2.countNonZero(result.mask),
             "rgb_stamp_ns": pair.rgb.stamp_ns or None,
             "thermal_stamp_ns": (pair.thermal.stamp_ns or None) if pair.thermal else None,
         }
         print(json.dumps(line), file=self._lines)
-        self.totals.update(
-            frames=1,
-            with_cracks=crack_pixels > 0,
-            unusable=not cameras,
-            with_thermal="thermal" in cameras,
-            thermal_only=cameras == ["thermal"],
-        )
+        self._frames += 1
         return name
 
     def list_cracks(self) -> None:
         """As the journal has them now."""
         with self.journal.guarded():
             write_tables(self.journal.cracks(shapes=False), self._settings.classes_mm, self.path)
-
-    def conclude(self, complete: bool, skipped: dict[str, int], notes: list[str]) -> None:
-        lost = [cause for cause in skipped if isinstance(cause, Loss)]
-        self._describe(
-            complete=complete, totals=self.totals, skipped=skipped, lost=lost, notes=notes
-        )
 
     def close(self) -> None:
         self._lines.close()
@@ -122,7 +109,8 @@ class ResultsFolder:
             name = f"{stem}_{self._repeats[stem]}"
         return name
 
-    def _describe(self, **outcome: Any) -> None:
+    def describe(self, **outcome: Any) -> None:
+        """Write run.json."""
         with replacing(self.path / "run.json") as file:
             print(json.dumps(self._about | outcome, indent=2), file=file)
 

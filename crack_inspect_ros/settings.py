@@ -113,6 +113,12 @@ class Settings:
         "~/.ros/crack_inspect/rigs",
         "The folder that the save_rig service writes to.",
     )
+    camera_mask: str = _setting(
+        "camera.mask",
+        "",
+        "An image of the RGB frames' shape that is black on what is fixed to the camera, and white "
+        "elsewhere. In a sequence, such parts are also learnt from the motion.",
+    )
     backend: str = _setting(
         "inference.backend",
         "auto",
@@ -161,6 +167,12 @@ class Settings:
         "The camera's fixed distance to the surface, where no sensor gives it. 0 for unknown.",
         limits=(0, 1000),
     )
+    depth_unit_mm: float = _setting(
+        "survey.depth_unit_mm",
+        1.0,
+        "One count of a depth image of whole numbers. A RealSense D405 may send 0.1.",
+        limits=(0.001, 100),
+    )
     classes_mm: str = _setting(
         "survey.classes_mm",
         "0.3 1 3",
@@ -170,8 +182,8 @@ class Settings:
     gamma: float = _setting(
         "survey.gamma",
         0.0,
-        "The power that turns RGB values into light. 1 for a linear camera. 0 takes 2.2, and "
-        "doubts it for pixels of over 8 bits.",
+        "The power that turns RGB values into light. 1 for a linear camera, and 2.2 for most "
+        "others. 0 takes 2.2, and widens the uncertainty to cover a linear camera.",
         limits=(0, 3),
     )
     second_look: str = _setting(

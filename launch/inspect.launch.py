@@ -1,12 +1,14 @@
 """ros2 launch crack_inspect_ros inspect.launch.py rgb:=TOPIC thermal:=TOPIC"""
 
+import signal
+import time
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 
 from ament_index_python import get_package_share_directory
 from launch import Action, LaunchContext, LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.events.process import ProcessExited
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
@@ -33,12 +35,32 @@ TEXTS = {
     "model": "An ONNX model in place of the default one, or open, which allows paid work.",
     "second_look": "A second look of your own, or none to list every mark.",
     "namespace": "For a second rig: its nodes and topics go here, not under /crack_inspect.",
+    "camera_mask": "An image that is black on what is fixed to the RGB camera, such as a guard.",
     "rig": "A rig file from `crack-inspect calibrate` or the save_rig service.",
 }
 SWITCHES = {
     "rviz": ("false", "Open rviz on the overlay, the mask and the markers."),
     "composed": ("true", "One process for all nodes, rather than one each."),
 }
+MOST_FAILED_STARTS, SHORTEST_LIFE_S = 5, 20
+
+
+class _Respawning:
+    """Ends the launch if starting one process again would only fail again."""
+
+    def __init__(self) -> None:
+        self._started_s, self._failures = time.monotonic(), 0
+
+    def on_exit(self, event: ProcessExited, context: LaunchContext) -> list[Action] | None:
+        now_s = time.monotonic()
+        # A library that aborts on import may do so only after minutes of building an engine.
+        failed = now_s - self._started_s < SHORTEST_LIFE_S or event.returncode == -signal.SIGABRT
+        self._started_s, self._failures = now_s, (self._failures + 1) * failed
+        # Status 1 or 2 is a node's refusal of its settings or its model.
+        hopeless = event.returncode in (1, 2) or self._failures >= MOST_FAILED_STARTS
+        if hopeless and (stop := _stop_all(event, context)):
+            return [LogInfo(msg=f"{event.process_name} cannot keep running. See above."), stop]
+        return None
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -62,7 +84,7 @@ def _actions(context: LaunchContext) -> list[Action]:
     given = {name: context.launch_configurations[name] for name in TEXTS}
     rviz, composed = (context.launch_configurations[name].lower() == "true" for name in SWITCHES)
     named = {"model": SHIPPED_MODELS, "second_look": NAMED_SECOND_LOOKS}
-    for name in ("bag", "params", "model", "second_look", "rig"):
+    for name in ("bag", "params", "model", "second_look", "rig", "camera_mask"):
         if given[name] and given[name] not in named.get(name, ()):
             given[name] = str(Path(given[name]).expanduser().absolute())
             if not Path(given[name]).exists():  # launch itself would only warn of a params file
@@ -77,6 +99,7 @@ def _actions(context: LaunchContext) -> list[Action]:
         ("model", "model"),
         ("survey.second_look", "second_look"),
         ("registration.rig", "rig"),
+        ("camera.mask", "camera_mask"),
         ("survey.folder", "out"),
         ("survey.mm_per_px", "mm_per_px"),
     ):
@@ -98,10 +121,7 @@ def _actions(context: LaunchContext) -> list[Action]:
             output="screen",
             respawn=True,
             respawn_delay=0.2,
-            # Status 1 or 2 is a node's refusal of its settings or its model. It would only recur.
-            on_exit=lambda event, context: (
-                _stop_all(event, context) if event.returncode in (1, 2) else None
-            ),
+            on_exit=_Respawning().on_exit,
         )
         for stage in ([[]] if composed else [[stage] for stage in STAGES])
     ]

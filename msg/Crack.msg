@@ -33,6 +33,10 @@ string scale
 # From 0 to 1, by the second look. NaN if it abstained or is off.
 float64 confidence
 
+# If it is map cracking, the area of its closed cells.
+float64 area_px2
+float64 area_mm2
+
 uint32 branches
 bool cut_off
 float64 orientation_deg

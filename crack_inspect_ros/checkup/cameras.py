@@ -2,19 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from crack_inspect_ros.checkup.finding import Finding
+from crack_inspect_ros.checkup.scale import ScaleCheck
 from crack_inspect_ros.errors import BadFrameError
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.messages import Incoming
 from crack_inspect_ros.frames.pairing import Pairer
 from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.visibility.signal import shows_a_surface
 
 LOOK_EVERY_NS = 200_000_000
 """Decoding every frame would lose live ones, and the camera would be blamed."""
+SCALE_EVERY = 15
+"""RGB frames."""
 
 
 class _Camera:
@@ -44,7 +49,8 @@ class _Camera:
         encoding = getattr(incoming.message, "encoding", None) or incoming.message.format
         self._formats[f"{frame.size[0]}×{frame.size[1]} {encoding}"] = None
         repeat = self._last is not None and np.array_equal(self._last.pixels, frame.pixels)
-        self._seen.update(all=1, blind=not frame.has_signal, frozen=repeat and frame.has_signal)
+        has_signal = shows_a_surface(frame) if self.name == "rgb" else frame.has_signal
+        self._seen.update(all=1, blind=not has_signal, frozen=repeat and has_signal)
         self._last = frame
 
     def findings(self, topic: str) -> Iterator[Finding]:
@@ -83,13 +89,16 @@ def check_cameras(
     """`messages` are an input's name, when it came, and the message."""
     pairer = Pairer(settings.max_skew_ms, lambda _: None)
     cameras = {name: _Camera(name) for name in ("rgb", "thermal") if f"{name}/image" in inputs}
-    paired, offsets_ns = 0, []
+    paired, offsets_ns, scales = 0, [], ScaleCheck(settings)
     for name, arrival_ns, message in messages:
         rgb, (camera, _, kind) = pairer.receive(name, message, arrival_ns), name.partition("/")
-        if kind == "image":
+        if kind == "image" and camera in cameras:
             cameras[camera].add(pairer.image(camera, message, arrival_ns))
         if rgb and pairer.nearest(rgb):
             paired += 1
+        if rgb and len(cameras["rgb"].times_ns) % SCALE_EVERY == 3:
+            with suppress(BadFrameError):  # the camera's own findings name it
+                scales.add(pairer.decode(rgb, None))
         if (offset_ns := pairer.clocks.measured_ns) is not None:
             offsets_ns.append(offset_ns)
     causes = [Finding("WARN", subject, text) for subject, text in pairer.notes.items()]
@@ -112,4 +121,4 @@ def check_cameras(
         text = f"By arrival, thermal stamps are {np.median(offsets_ns) / 1e6:+.0f} ms off. "
         text += f"{paired} of {len(cameras['rgb'].times_ns)} RGB frames pair."
         findings.append(Finding("OK" if paired else "WARN", "clocks", text))
-    return findings + causes
+    return findings + causes + scales.findings()

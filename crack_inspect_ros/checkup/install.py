@@ -91,7 +91,10 @@ def _tensorrt(models: list[Model], settings: Settings, build: bool) -> Iterator[
             open_backend(model, replace(settings, backend="tensorrt")).close()
     except (ImportError, InspectError, RuntimeError) as error:
         outcome = "No engine was built" if build else "The CPU will do the work"
-        remedy = "TensorRT needs an NVIDIA driver and the Python modules tensorrt and cuda-bindings"
+        remedy = (
+            "TensorRT needs an NVIDIA driver, and the Python modules tensorrt and cuda-bindings "
+            "for a CUDA that is no newer than the driver's (cuda-bindings 12.8.0 on JetPack 6)"
+        )
         yield Finding(
             "ERROR" if build else "WARN", subject, f"{str(error).rstrip('.')}. {outcome}. {remedy}."
         )

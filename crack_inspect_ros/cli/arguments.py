@@ -296,6 +296,11 @@ def _segmenting(command: ArgumentParser) -> None:
         action="store_true",
         help="the folder holds one rig's frames in order, not unrelated stills",
     )
+    command.add_argument(
+        "--camera-mask",
+        metavar="FILE",
+        help="an image that is black on what is fixed to the camera",
+    )
     _model_and_rig(command)
 
 

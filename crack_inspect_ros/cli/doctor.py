@@ -64,6 +64,7 @@ def _in_bag(path: Path, topics: Topics, seconds: float, settings: Settings) -> C
         first = list(islice(messages := bag.messages(), 1))
         rest = takewhile(lambda each: each[1] - first[0][1] <= seconds * 1e9, messages)
         findings = check_cameras(bag.inputs, chain(first, rest), settings)
+    findings += [Finding("WARN", "scale", text) for text in bag.passed_over]
     return bag.inputs, findings + [Finding("WARN", "bag", each) for each in losses]
 
 

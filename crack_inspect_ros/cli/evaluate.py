@@ -16,11 +16,13 @@ from crack_inspect_ros.frames.labels import Labels
 from crack_inspect_ros.learning.contact_sheet import ContactSheet
 from crack_inspect_ros.learning.metrics import Counts, count
 from crack_inspect_ros.learning.row_scores import WIDTH_NAMES, Row, RowCounts
-from crack_inspect_ros.learning.split import held_out
+from crack_inspect_ros.learning.split import held_out, starting_model
 from crack_inspect_ros.pipeline import Pipeline, Result
+from crack_inspect_ros.settings import SHIPPED_MODELS, SHIPPED_SECOND_LOOKS
 from crack_inspect_ros.survey.surveyor import Surveyor
 
 SCORES_FORMAT = 1
+FEW_FRAMES = 10
 MASK_COLUMNS = {
     "frames": ("frames", "d"),
     "miou": ("mIoU", ".3f"),
@@ -53,6 +55,9 @@ TABLES = {
 
 
 def main(arguments: Namespace) -> None:
+    if arguments.test_of:
+        held_out(arguments.test_of, arguments.source[0])
+        _score_the_start_unless_told(arguments)
     if arguments.out:
         new_folder(arguments.out)
     sheet = ContactSheet()
@@ -73,6 +78,11 @@ def main(arguments: Namespace) -> None:
                 f"NOT INSPECTED in {row['source']}, with any cracks counted as missed: "
                 f"{row['not_inspected']}"
             )
+        if arguments.test_of and row["frames"] < FEW_FRAMES:
+            print(
+                f"Caution: {row['source']} has only {row['frames']} test frames, so a difference "
+                "between two models may be chance. Label more frames."
+            )
         if row["unreadable"]:
             print(f"NOT SCORED in {row['source']}, unreadable: {row['unreadable']}")
     if not arguments.out:
@@ -82,6 +92,25 @@ def main(arguments: Namespace) -> None:
     (arguments.out / "scores.json").write_text(scores + "\n", encoding="utf-8")
     write_image(arguments.out / "worst.jpg", sheet.picture())
     print(f"The worst frames are in {arguments.out / 'worst.jpg'}.")
+
+
+def _score_the_start_unless_told(arguments: Namespace) -> None:
+    """A run's own starting model is what its result must be compared with."""
+    start, option = starting_model(arguments.test_of)
+    keys = {each.partition("=")[0].strip() for each in arguments.set}
+    if getattr(arguments, option) or keys & {option, f"survey.{option}"}:
+        return
+    if start in ("random", "pretrained"):
+        print("That run started from no model, so the shipped one is scored.")
+        return
+    named = start in SHIPPED_MODELS + SHIPPED_SECOND_LOOKS
+    if not named and not Path(start := str(Path(start).with_suffix(".onnx"))).exists():
+        raise InspectError(
+            f"That run started from {Path(start).with_suffix('.safetensors')}, and {start} does "
+            f"not exist. Export it, and name it with --{option.replace('_', '-')}."
+        )
+    print(f"Scoring {start}, which that run started from.")
+    setattr(arguments, option, start)
 
 
 def _score(arguments: Namespace, path: Path, sheet: ContactSheet) -> dict[str, Any]:
@@ -126,7 +155,7 @@ def _rows_of(result: Result, surveyor: Surveyor) -> tuple[list[Row], list[Row]]:
             Row(
                 seen.crack.at_px,
                 seen.crack.px.total_length,
-                view.look.raw(np.vstack([points for _, points, _ in seen.lines])),
+                view.look.in_frame(np.vstack([points for _, points, _ in seen.lines])),
             )
             for seen in each
         ]

@@ -55,7 +55,7 @@ def _network(source: Source, settings: Settings, name: str | None) -> tuple[str,
         network: Any = load_weights(pipeline.model.weights_path)[0]
         for pair, registration in pipeline.registrar.run(source):
             if name in (None, pair.name):
-                result = pipeline.finish(pair, registration)
+                result = pipeline.finish(pipeline.assessor.assess(pair, registration), registration)
                 overlay = draw_overlay(
                     pair.rgb, result.fused, result.mask, settings.overlay_opacity
                 )

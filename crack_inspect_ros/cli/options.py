@@ -27,6 +27,7 @@ def settings_of(arguments: Namespace) -> Settings:
     for option, key in (
         ("model", "model"),
         ("second_look", "survey.second_look"),
+        ("camera_mask", "camera.mask"),
         ("rig", "registration.rig"),
         ("method", "registration.method"),
         ("mm_per_px", "survey.mm_per_px"),

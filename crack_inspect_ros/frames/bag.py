@@ -2,20 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from rosbags.typesys import Stores, get_typestore
 
-from crack_inspect_ros.errors import BadFrameError
+from crack_inspect_ros.errors import BadFrameError, Unreadable
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.frames.messages import Incoming, is_deep_grey, video_codec
+from crack_inspect_ros.frames.messages import Incoming, video_codec
 from crack_inspect_ros.frames.pairing import WAIT_NS, Pairer
 from crack_inspect_ros.frames.storage import Storage
-from crack_inspect_ros.frames.topics import IMAGE_TYPES, Topics, choose_inputs
+from crack_inspect_ros.frames.topics import IMAGE_TYPES, Topics, choose_inputs, passed_over
 
 Arrival = tuple[str, int, Any]
 """An input's name, when its message came, and the message."""
@@ -26,15 +26,16 @@ class Bag:
 
     def __init__(self, path: Path, asked: Topics, skipped: Callable[[str], None]) -> None:
         self._storage, self._skipped = Storage(path, skipped), skipped
-        self.inputs = choose_inputs(
-            self._storage.types, lambda topic: is_deep_grey(self._first(topic)), asked
-        )
+        self.inputs = choose_inputs(self._storage.types, self._first, asked)
+        self.passed_over = passed_over(self._storage.types, self.inputs)
+        """Why topics that might have given a scale are not used."""
+        self._main = "rgb/image" if "rgb/image" in self.inputs else "thermal/image"
         self._decoders: dict[str, Any] = {}
         for name, topic in self.inputs.items():
             if name.endswith("image") and video_codec(first := self._first(topic)):
                 from crack_inspect_ros.frames.video import PacketDecoder  # slow to import
 
-                self._decoders[name] = PacketDecoder(first, skipped)
+                self._decoders[name] = PacketDecoder(first, partial(self._lose, name))
 
     def close(self) -> None:
         self._storage.close()
@@ -74,7 +75,7 @@ class Bag:
                 try:
                     yield pairer.decode(rgb, pairer.nearest(rgb))
                 except BadFrameError as error:
-                    self._skipped(str(error))
+                    self._skipped(Unreadable(error))
 
         for name, time_ns, message in self.messages():
             yield from release(time_ns)
@@ -89,7 +90,7 @@ class Bag:
                 try:
                     yield pairer.decode_alone(Incoming(message, arrival_ns=time_ns))
                 except BadFrameError as error:
-                    self._skipped(f"A thermal frame was skipped: {error}.")
+                    self._lose(name, f"A thermal frame was skipped: {error}.")
 
     def _read(self) -> Iterator[tuple[str, int, Any, Any]]:
         names, time_ns = {topic: name for name, topic in self.inputs.items()}, 0
@@ -100,7 +101,7 @@ class Bag:
                 self._storage.message(record),
             )
             if message is None:
-                self._skipped(f"A message on {record.topic} was skipped: it is damaged.")
+                self._lose(name, f"A message on {record.topic} was skipped: it is damaged.")
             elif name in self._decoders:
                 for frame in self._decoders[name].decode(_header(message), message.data):
                     yield name, time_ns, _image(*frame), None
@@ -108,6 +109,9 @@ class Bag:
                 yield name, time_ns, message, record.data
         for name, decoder in self._decoders.items():
             yield from ((name, time_ns, _image(*frame), None) for frame in decoder.flush())
+
+    def _lose(self, name: str, cause: str) -> None:
+        self._skipped(Unreadable(cause) if name == self._main else cause)
 
     def _first(self, topic: str) -> Any:
         return next(filter(None, map(self._storage.message, self._storage.records([topic]))), None)

@@ -11,15 +11,23 @@ from typing import TextIO
 
 import cv2
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, TiffImagePlugin, UnidentifiedImageError
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames.geometry import Array
 
-SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {
+    *(".jfif", ".jpe", ".jpeg", ".jpg", ".tif", ".tiff"),
+    *(".bmp", ".pgm", ".png", ".ppm", ".webp"),
+}
+RAW_SUFFIXES = {".3fr", ".arw", ".cr2", ".cr3", ".dng", ".iiq", ".nef", ".orf", ".raf", ".rw2"}
+"""Most of these are TIFF files, and a TIFF reader would give their small preview."""
 BAG_SUFFIXES = {".db3", ".mcap", ".zstd"}
 VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4"}
 MAX_PIXELS = 100_000_000
+_MAKE, _ORIENTATION, _DNG_VERSION = 271, 274, 50706
+"""TIFF and EXIF tags."""
+_RAW = "it is a camera's raw file; export it as JPEG or 16-bit TIFF"
 
 
 def check_size(width: int, height: int) -> None:
@@ -30,6 +38,8 @@ def check_size(width: int, height: int) -> None:
 def decode_file(data: bytes) -> Array:
     """Grey or BGR at the file's own depth, turned as its EXIF says."""
     try:
+        if data.startswith((b"II*\0", b"MM\0*")):
+            _check_tiff(io.BytesIO(data))
         with Image.open(stream := io.BytesIO(data)) as header:
             check_size(*header.size)
             # OpenCV 4 would make up the rest of the picture, and it would pass as sound concrete.
@@ -38,18 +48,43 @@ def decode_file(data: bytes) -> Array:
     except Image.DecompressionBombError as error:
         raise BadFrameError("its header claims over 100 M pixels") from error
     except (UnidentifiedImageError, OSError) as error:
-        raise BadFrameError("it is not a JPEG, PNG, TIFF, BMP or WebP image") from error
+        cause = "it is not a JPEG, PNG, TIFF, BMP or WebP image" if data else "it is empty"
+        raise BadFrameError(cause) from error
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise BadFrameError("its image data is damaged")
     return pixels
 
 
+def _check_tiff(stream: io.BytesIO) -> None:
+    """Refuse the kinds that OpenCV reads wrongly, or only in part."""
+    tags = TiffImagePlugin.ImageFileDirectory_v2(stream.read(8).ljust(8, b"\0"))
+    stream.seek(tags.next or 0)
+    tags.load(stream)
+    bits = tags.get(TiffImagePlugin.BITSPERSAMPLE, (1,))
+    if _DNG_VERSION in tags:
+        raise BadFrameError(_RAW)
+    if tags.get(TiffImagePlugin.SAMPLESPERPIXEL, 1) > 1 and bits[0] > 8:
+        if bits[0] > 16 or 3 in tags.get(TiffImagePlugin.SAMPLEFORMAT, ()):
+            raise BadFrameError("it is a colour TIFF of floats or 32 bits; save it with 8 or 16")
+        if tags.get(TiffImagePlugin.PLANAR_CONFIGURATION) == 2:
+            raise BadFrameError("it is a planar 16-bit TIFF; save it with interleaved channels")
+
+
 def read_image(path: Path, unpack: Callable[[bytes], Array] = decode_file) -> Array:
     try:
+        if path.suffix.lower() in RAW_SUFFIXES:
+            raise BadFrameError(_RAW)
         return unpack(path.read_bytes())
     except BadFrameError as error:
         raise BadFrameError(f"Cannot read {path}: {error}.") from error
+
+
+def exif_of(path: Path) -> tuple[int, bool]:
+    """A readable image's EXIF orientation, and whether it names the camera that took it."""
+    with Image.open(path) as header:
+        tags = header.getexif() if header.format != "PNG" or "exif" in header.info else {}
+        return tags.get(_ORIENTATION, 1), _MAKE in tags
 
 
 def encoded(suffix: str, pixels: Array) -> bytes:
@@ -66,14 +101,18 @@ def write_image(path: Path, pixels: Array) -> None:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[TextIO]:
-    """A text file that takes the old one's place only once it is whole and on the disk."""
+def replacing(path: Path, before: Callable[[Path], None] = lambda _: None) -> Iterator[TextIO]:
+    """A text file that takes the old one's place only once it is whole and on the disk.
+
+    `before` is called with the new file just before that.
+    """
     partial = path.with_name(f"{path.name}.{get_native_id()}.part")
     try:
         with partial.open("w", encoding="utf-8", errors="replace", newline="") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
+        before(partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -81,13 +120,13 @@ def replacing(path: Path) -> Iterator[TextIO]:
 
 def listed(folder: Path, suffixes: Collection[str] = SUFFIXES) -> list[Path]:
     """A folder's images, or other files, in natural order (2 before 10). It need not exist."""
-
-    def natural(path: Path) -> list[str | int]:
-        parts = re.split(r"([0-9]+)", path.name)
-        return [int(part) if index % 2 else part for index, part in enumerate(parts)]
-
     found = (path for path in folder.glob("*") if not path.name.startswith("."))
     return sorted((p for p in sorted(found) if p.suffix.lower() in suffixes), key=natural)
+
+
+def natural(path: Path) -> list[str | int]:
+    parts = re.split(r"([0-9]+)", path.name)
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
 def new_folder(path: Path) -> None:

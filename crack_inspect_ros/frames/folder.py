@@ -1,20 +1,35 @@
 """Folders of images: rgb/ or LabelMe files, and optionally thermal/, whose files pair by stem."""
 
+import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 
-from crack_inspect_ros.errors import BadFrameError, InspectError
+from crack_inspect_ros.errors import BadFrameError, InspectError, Unreadable
 from crack_inspect_ros.frames import originals
 from crack_inspect_ros.frames.bearings import Depth
-from crack_inspect_ros.frames.files import BAG_SUFFIXES, listed, read_image
+from crack_inspect_ros.frames.files import (
+    BAG_SUFFIXES,
+    VIDEO_SUFFIXES,
+    exif_of,
+    listed,
+    natural,
+    read_image,
+)
 from crack_inspect_ros.frames.flir import decode_thermal_file
-from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.frame import USUAL_GAMMA, Frame, Pair
+from crack_inspect_ros.frames.geometry import size_of
 from crack_inspect_ros.frames.labelme import LabelMe
-from crack_inspect_ros.frames.lens import distorting
+from crack_inspect_ros.frames.lens import Lens, distorting
 from crack_inspect_ros.frames.thermal import plain_thermal
 from crack_inspect_ros.frames.yaml_files import camera_from_calibration, read_yaml
+
+NOT_PICTURES = {
+    *(".csv", ".db", ".ini", ".json", ".log", ".md", ".txt", ".wav", ".xml", ".yaml", ".yml"),
+    *(".aae", ".bin", ".dop", ".lrf", ".mrk", ".nav", ".obs", ".pp3", ".srt", ".thm", ".xmp"),
+}
+"""What cameras and programs leave beside photographs. Any other file is read, or counted."""
 
 
 @dataclass(frozen=True)
@@ -22,6 +37,7 @@ class FileSet:
     rgb: Path
     """An image, or the LabelMe file that names or holds one."""
     thermal: Path | None
+    depth: Path | None = None
 
 
 def holds_images(path: Path) -> bool:
@@ -34,63 +50,111 @@ def _labelme_files(folder: Path) -> list[Path]:
     return listed(inner if inner.is_dir() else folder, {".json"})
 
 
-def list_folder(folder: Path) -> list[FileSet]:
-    """One entry for each RGB image, in natural name order."""
-    rgb = listed(folder / "rgb") if (folder / "rgb").is_dir() else _labelme_files(folder)
+def list_folder(folder: Path, noted: Callable[[str], None] = lambda _: None) -> list[FileSet]:
+    """An entry for each file under rgb/, in natural order. `noted` is told of other images."""
+    home = folder / "rgb"
+    rgb = list(_tree(home)) if home.is_dir() else _labelme_files(folder)
     if not rgb:
         raise InspectError(
-            f"There are no images in {folder / 'rgb'}. "
-            "Put the visible images there, and thermal ones of the same names in thermal/ beside "
-            "it."
+            f"There are no images in {home}. Put the visible images there, and thermal ones of the "
+            "same names in thermal/ beside it."
         )
-    thermal = by_stem(folder / "thermal")
-    if thermal and not any(path.stem in thermal for path in rgb):
+    inner = {path.parent: path.parent.relative_to(home) if home.is_dir() else "" for path in rgb}
+    thermal, depth = (
+        {parent: by_stem(folder / kind / own) for parent, own in inner.items()}
+        for kind in ("thermal", "depth")
+    )
+    files = [
+        FileSet(path, thermal[path.parent].get(path.stem), depth[path.parent].get(path.stem))
+        for path in rgb
+    ]
+    paired = {each.thermal for each in files}
+    if any(thermal.values()) and paired == {None}:
         raise InspectError(
             f"No file in {folder / 'thermal'} has the name of one in rgb/ (such as {rgb[0].stem}). "
             "Give the two images of a pair one name, or remove thermal/ to use rgb/ alone."
         )
-    return [FileSet(path, thermal.get(path.stem)) for path in rgb]
+    for path in _tree(folder / "thermal"):
+        if path not in paired:
+            noted(f"{path} is not inspected: rgb/ has no image that it pairs with.")
+    for path in listed(folder) if home.is_dir() else ():
+        noted(f"{path} is not inspected: it is not in rgb/.")
+    return files
+
+
+def _tree(folder: Path) -> Iterator[Path]:
+    """All that may be pictures: the folder's own files, and then those of each folder in it."""
+    seen = set()
+    for parent, folders, names in (
+        os.walk(folder, onerror=_raise, followlinks=True) if folder.is_dir() else ()
+    ):
+        if (real := os.path.realpath(parent)) in seen:  # a link that leads in a circle
+            folders.clear()
+            continue
+        seen.add(real)
+        shown = (
+            Path(name) for name in sorted(folders) if not name.startswith((".", "__MACOSX", "@"))
+        )
+        folders[:] = map(str, sorted(shown, key=natural))
+        paths = (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        yield from sorted((p for p in paths if p.suffix.lower() not in NOT_PICTURES), key=natural)
+
+
+def _raise(error: OSError) -> None:
+    raise error
 
 
 def read_pairs(
     folder: Path, files: list[FileSet], skipped: Callable[[str], None]
 ) -> Iterator[Pair]:
     """An unreadable file is left out, and `skipped` is told why."""
-
-    cameras = {
-        path.parent: read_yaml(path, "a camera calibration", camera_from_calibration)
-        for path in (folder / camera / "camera_info.yaml" for camera in ("rgb", "thermal"))
-        if path.exists()
-    }
-    lenses = {home: distorting(camera) for home, camera in cameras.items()}
-    camera, depths = cameras.get(folder / "rgb"), by_stem(folder / "depth")
-
-    def frame(path: Path) -> Frame:
-        pixels = LabelMe(path).picture() if path.suffix.lower() == ".json" else read_image(path)
-        return Frame(pixels, lens=lenses.get(path.parent))
+    cameras = {name: _camera(folder / name, skipped) for name in ("rgb", "thermal")}
 
     def thermal(path: Path | None) -> Frame | None:
-        if path is None:
-            return None
         try:
-            return Frame(
-                plain_thermal(read_image(path, decode_thermal_file)), lens=lenses.get(path.parent)
-            )
-        except BadFrameError as error:
+            pixels = plain_thermal(read_image(path, decode_thermal_file)) if path else None
+        except (BadFrameError, OSError) as error:
             skipped(str(error))
             return None
+        return None if pixels is None else Frame(pixels, lens=distorting(cameras["thermal"]))
 
     for each in files:
         kept = each.rgb.with_suffix(originals.SUFFIX)
         try:
             if each.rgb.suffix == ".json" and kept.exists():
-                yield originals.read_originals(kept)
+                pair = originals.read_originals(kept)
             else:
-                name = each.rgb.stem
-                depth = Depth(cache(partial(read_image, depths[name]))) if name in depths else None
-                yield Pair(frame(each.rgb), thermal(each.thermal), name, camera=camera, depth=depth)
-        except BadFrameError as error:
-            skipped(str(error))
+                rgb, camera = _visible(each.rgb, cameras["rgb"])
+                depth = Depth(cache(partial(read_image, each.depth))) if each.depth else None
+                pair = Pair(rgb, thermal(each.thermal), each.rgb.stem, camera=camera, depth=depth)
+        except (BadFrameError, OSError) as error:
+            skipped(Unreadable(error, each.rgb.name))
+        else:
+            yield pair
+
+
+def _camera(home: Path, noted: Callable[[str], None]) -> Lens | None:
+    path = home / "camera_info.yaml"
+    camera = (
+        read_yaml(path, "a camera calibration", camera_from_calibration) if path.exists() else None
+    )
+    if camera and camera.fault:
+        noted(f"{path} is ignored: {camera.fault}.")
+        return None
+    return camera
+
+
+def _visible(path: Path, camera: Lens | None) -> tuple[Frame, Lens | None]:
+    """A photograph that EXIF turns takes its calibration with it, unless that is turned already."""
+    if path.suffix.lower() == ".json":
+        return Frame(LabelMe(path).picture(), lens=distorting(camera)), camera
+    if path.suffix.lower() in VIDEO_SUFFIXES:
+        raise BadFrameError(f"Cannot read {path} as an image. Run a video as a SOURCE of its own.")
+    pixels = read_image(path)
+    orientation, from_a_camera = exif_of(path)
+    if camera and camera.oriented(orientation).fits(size_of(pixels)):
+        camera = camera.oriented(orientation)
+    return Frame(pixels, lens=distorting(camera), gamma=USUAL_GAMMA * from_a_camera), camera
 
 
 def by_stem(folder: Path) -> dict[str, Path]:

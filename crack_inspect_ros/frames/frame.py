@@ -1,16 +1,19 @@
 """The picture that every stage works on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.bearings import Depth, Fix, Pose
-from crack_inspect_ros.frames.geometry import Array, Size, same_shape, size_of
+from crack_inspect_ros.frames.geometry import Array, Size, size_of
 from crack_inspect_ros.frames.lens import Lens
+from crack_inspect_ros.frames.visibility import Visibility
 
 SMALL_PX = 640
+USUAL_GAMMA = 2.2
+DROPPED, UNREADABLE = "dropped", "unreadable"
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,15 +23,24 @@ class Frame:
     pixels: Array
     stamp_ns: int = 0
     lens: Lens | None = None
+    gamma: float = 0
+    """The power that turns its values into light, if its file says. Otherwise 0."""
 
     def __post_init__(self) -> None:
-        # A calibration scales to another resolution, but not to a crop.
-        if self.lens and not same_shape(self.lens.size, self.size):
+        if self.lens and not self.lens.fits(self.size):
             object.__setattr__(self, "lens", None)
 
     @property
     def size(self) -> Size:
         return size_of(self.pixels)
+
+    def reduced(self, factor: int) -> "Frame":
+        """At that fraction of its width and height."""
+        if factor == 1:
+            return self
+        source = self.pixels if self.pixels.dtype in (np.uint8, np.uint16) else self.grey
+        size = self.size[0] // factor, self.size[1] // factor
+        return replace(self, pixels=cv2.resize(source, size, interpolation=cv2.INTER_AREA))
 
     @cached_property
     def grey(self) -> Array:
@@ -94,6 +106,16 @@ def shrunk(image: Array, size: Size) -> Array:
 
 
 @dataclass(frozen=True)
+class Missed:
+    """RGB frames that came in, but that never get to the survey."""
+
+    state: str
+    """`UNREADABLE` or `DROPPED`."""
+    frames: int = 1
+    name: str = ""
+
+
+@dataclass(frozen=True)
 class Pair:
     """An RGB frame, and the thermal frame that goes with it if there is one."""
 
@@ -109,3 +131,16 @@ class Pair:
     depth: Depth | None = None
     pose: Pose | None = None
     fix: Fix | None = None
+    visibility: Visibility | None = None
+    """What the RGB frame shows. The pipeline fills it in."""
+    missed: tuple[Missed, ...] = ()
+    """Between the pair before and this one."""
+
+    @property
+    def rgb_has_signal(self) -> bool:
+        return self.visibility.quality is not None if self.visibility else self.rgb.has_signal
+
+    def reduced(self) -> "Pair":
+        """At the size that is worked on. See `Visibility.reduction`."""
+        factor = self.visibility.reduction if self.visibility else 1
+        return replace(self, rgb=self.rgb.reduced(factor))

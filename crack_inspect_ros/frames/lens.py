@@ -1,6 +1,7 @@
 """Lens distortion, from camera_info. Undistorted pixels keep the camera's own matrix and size."""
 
-from dataclasses import dataclass, replace
+import math
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -8,9 +9,11 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.geometry import Array, Size, project, resizing
+from crack_inspect_ros.frames.geometry import Array, Size, project, resizing, same_shape
 
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8,), "equidistant": (4,)}
+FARTHEST_OFF_CENTRE = 0.12
+"""Of the principal point, as a share of the image. Real lenses are within about 0.05."""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Lens:
     k: tuple[float, ...]
     d: tuple[float, ...]
     model: str
+    cropped: bool = field(default=False, compare=False)
+    """It is for a region of the sensor, and so for images of just its own size."""
 
     @classmethod
     def of(cls, width: int, height: int, k: Any, d: Any, model: str) -> "Lens | None":
@@ -48,6 +53,56 @@ class Lens:
     @property
     def distorts(self) -> bool:
         return any(self.d) or self.model == "equidistant"
+
+    def fits(self, size: Size) -> bool:
+        """A calibration scales to another resolution, but not to a crop."""
+        return size == self.size if self.cropped else same_shape(self.size, size)
+
+    def misfit(self, size: Size) -> str | None:
+        """Why it cannot be used for images of that size."""
+        if self.fits(size):
+            return self.fault
+        return "it is for {}×{} images, not {}×{}".format(*self.size, *size)
+
+    @property
+    def fault(self) -> str | None:
+        """Why no real camera of its size has this matrix."""
+        (fx, _, x, _, fy, y, *_), (width, height) = self.k, self.size
+        if self.cropped:
+            return None
+        if max(abs(x / width - 0.5), abs(y / height - 0.5)) > FARTHEST_OFF_CENTRE:
+            return (
+                f"its principal point ({x:.0f}, {y:.0f}) is far from the middle of its "
+                f"{width}×{height} image, so its matrix is for another size"
+            )
+        if not 1 < math.degrees(2 * math.atan(width / 2 / fx)) < 150:
+            return f"its focal length of {fx:g} is impossible in pixels"
+        if not 0.7 < fx / fy < 1 / 0.7:
+            return f"its two focal lengths, {fx:g} and {fy:g}, differ too much"
+        return None
+
+    def region(self, corner: Array, size: Size, binning: Array) -> "Lens":
+        """For the image that a camera sends from that part of its sensor."""
+        matrix = np.reshape(self.k, (3, 3)).copy()
+        matrix[:2, 2] -= corner
+        binned = max(size[0] // int(binning[0]), 1), max(size[1] // int(binning[1]), 1)
+        k = tuple((resizing(size, binned) @ matrix).ravel().tolist())
+        return replace(self, size=binned, k=k, cropped=True)
+
+    def oriented(self, orientation: int) -> "Lens":
+        """For its images once they are turned or mirrored as that EXIF orientation says."""
+        (fx, _, x, _, fy, y, *_), (width, height), d = self.k, self.size, list(self.d)
+        tangential = d[2:4] if self.model != "equidistant" else [0.0, 0.0]
+        if orientation in (5, 6, 7, 8):
+            fx, fy, x, y, width, height = fy, fx, y, x, height, width
+            tangential.reverse()
+        if orientation in (2, 3, 6, 7):
+            x, tangential[1] = width - 1 - x, -tangential[1]
+        if orientation in (3, 4, 7, 8):
+            y, tangential[0] = height - 1 - y, -tangential[0]
+        if self.model != "equidistant":
+            d[2:4] = tangential
+        return replace(self, size=(width, height), k=(fx, 0, x, 0, fy, y, 0, 0, 1), d=tuple(d))
 
     def undistorted(self, points: Array, size: Size) -> Array:
         """N×2 pixels of an image of that size."""

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from crack_inspect_ros.errors import BadFrameError
+from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames.files import check_size, decode_file
 from crack_inspect_ros.frames.flir import decode_thermal_file
 from crack_inspect_ros.frames.frame import Frame
@@ -91,12 +91,28 @@ def lens_of(info: Any) -> Lens | None:
 
 
 def camera_of(info: Any, rectified: bool = False) -> Lens | None:
-    """From a CameraInfo, whose fields are capitals in ROS 1."""
-    k, d = (info.k, info.d) if hasattr(info, "k") else (info.K, info.D)
+    """From a CameraInfo, whose fields are capitals in ROS 1.
+
+    Its size and matrix are those of the whole sensor, before any region of interest and binning.
+    """
+    k, d, p = (info.k, info.d, info.p) if hasattr(info, "k") else (info.K, info.D, info.P)
     if rectified:
-        p = info.p if hasattr(info, "p") else info.P
-        return Lens.calibrated(info.width, info.height, np.reshape(p, (3, 4))[:, :3].ravel())
-    return Lens.calibrated(info.width, info.height, k, d, info.distortion_model)
+        k, d = np.reshape(p, (3, 4))[:, :3].ravel(), ()
+    lens, roi = Lens.calibrated(info.width, info.height, k, d, info.distortion_model), info.roi
+    if not lens or lens.fault or not roi.width * roi.height or (roi.width, roi.height) == lens.size:
+        return lens
+    if roi.x_offset + roi.width > info.width or roi.y_offset + roi.height > info.height:
+        raise InspectError("Its region of interest lies outside its image. Check the driver.")
+    binning = np.maximum((info.binning_x, info.binning_y), 1)
+    return lens.region(np.array([roi.x_offset, roi.y_offset]), (roi.width, roi.height), binning)
+
+
+def checked_camera_of(info: Any, rectified: bool = False) -> Lens | None:
+    """As `camera_of`, but it raises for a camera that cannot be."""
+    lens = camera_of(info, rectified)
+    if lens and lens.fault:
+        raise InspectError(f"No camera can have it: {lens.fault}. Calibrate the camera again.")
+    return lens
 
 
 def decode(message: Any, unpack: Callable[[bytes], Array] = decode_file) -> Array:
@@ -104,6 +120,8 @@ def decode(message: Any, unpack: Callable[[bytes], Array] = decode_file) -> Arra
     if video_codec(message):
         raise BadFrameError("it is video, which is read from bags only; publish raw or JPEG images")
     if not hasattr(message, "step"):
+        if "zstd" in message.format:
+            raise BadFrameError("the zstd image transport is not read; record raw, JPEG or PNG")
         return unpack(bytes(message.data))
     check_size(message.width, message.height)
     kind, channels, conversion = _layout(message.encoding)

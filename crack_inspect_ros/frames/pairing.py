@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from crack_inspect_ros.errors import BadFrameError, InspectError
+from crack_inspect_ros.errors import BadFrameError, InspectError, Notes
 from crack_inspect_ros.frames.clocks import APART_NS, Clocks
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.freeze import FreezeCheck
-from crack_inspect_ros.frames.lens import Lens
-from crack_inspect_ros.frames.messages import Incoming, lens_of
+from crack_inspect_ros.frames.lens import Lens, distorting
+from crack_inspect_ros.frames.messages import Incoming, checked_camera_of
 from crack_inspect_ros.frames.readings import Readings
 
 log = logging.getLogger(__name__)
@@ -39,13 +39,12 @@ class Pairer:
         self.lag_ms = 0.0
         """How late the thermal stamps are. Registration learns it."""
         self.clocks = Clocks()
-        self.notes: dict[str, str] = {}
-        """What was worked around, by subject. `noted` is told of each once."""
+        self.notes = Notes(noted)
         self._max_skew_ns = max_skew_ms * 1e6
-        self._left_out, self._noted = left_out, noted
+        self._left_out = left_out
         self._thermal: deque[Incoming] = deque(maxlen=72)  # over a second at 60 Hz
         self._lenses: dict[str, Lens | None] = {}
-        self._readings = Readings(self._note)
+        self._readings = Readings(self.notes.add)
         self._thawed = FreezeCheck(left_out)
         self._decode_thermal = lru_cache(1)(Incoming.thermal)  # several RGB frames share one
 
@@ -59,7 +58,7 @@ class Pairer:
         elif name in ("rgb/image", "thermal/image"):
             frame = self.image(camera, message, arrival_ns)
             self.clocks.add(camera, frame)
-            self._note("clocks", self.clocks.trouble())
+            self.notes.add("clocks", self.clocks.trouble())
             if camera == "rgb":
                 return frame
             if self._thermal and frame.time_ns < self._thermal[-1].time_ns - APART_NS:
@@ -108,21 +107,17 @@ class Pairer:
 
     def _take_lens(self, camera: str, info: Any) -> None:
         try:
-            self._lenses[camera] = lens_of(info)
+            self._lenses[camera] = distorting(checked_camera_of(info))
         except InspectError as error:
-            self._note(camera, f"{camera}/camera_info is ignored. {error}")
+            self._lenses[camera] = None
+            self.notes.add(camera, f"{camera}/camera_info is ignored. {error}")
         if not np.any(info.k if hasattr(info, "k") else info.K):
-            self._note(camera, f"{camera}/camera_info is all zeros, so it is ignored.")
+            self.notes.add(camera, f"{camera}/camera_info is all zeros, so it is ignored.")
 
     def _check_lens(self, camera: str, incoming: Incoming, frame: Frame) -> None:
         if incoming.lens and not frame.lens:
-            sizes = "{}×{} images, not {}×{}".format(*incoming.lens.size, *frame.size)
-            self._note(camera, f"{camera}/camera_info is ignored: it is for {sizes}.")
-
-    def _note(self, subject: str, text: str | None) -> None:
-        if text and subject not in self.notes:
-            self.notes[subject] = text
-            self._noted(text)
+            misfit = incoming.lens.misfit(frame.size)
+            self.notes.add(camera, f"{camera}/camera_info is ignored: {misfit}.")
 
     def _skew_ns(self, thermal: Incoming, rgb: Incoming) -> int:
         return thermal.time_ns - self.clocks.offset_ns - rgb.time_ns - round(self.lag_ms * 1e6)

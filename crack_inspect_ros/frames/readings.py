@@ -16,7 +16,7 @@ from crack_inspect_ros.frames.files import decode_file
 from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.frames.lens import Lens
-from crack_inspect_ros.frames.messages import camera_of, decode, stamp_ns
+from crack_inspect_ros.frames.messages import checked_camera_of, decode, stamp_ns
 
 STALE_S = {"range": 0.5, "depth/image": 0.2, "pose": 0.5, "gps": 1.5}
 
@@ -36,8 +36,9 @@ class Readings:
             self._recent[name].append((stamp_ns(message.header), message))
             return
         try:
-            self._camera = camera_of(message, rectified=name == "rgb/rectified_info")
+            self._camera = checked_camera_of(message, rectified=name == "rgb/rectified_info")
         except InspectError as error:
+            self._camera = None
             self._noted("rgb", f"{name} is ignored. {error}")
 
     def onto(self, pair: Pair, header: Any) -> Pair:
@@ -46,7 +47,7 @@ class Readings:
         return replace(
             pair,
             camera=self._camera,
-            range_m=reading and _range_m(reading),
+            range_m=reading and self._range_m(reading),
             depth=depth and self._depth(depth, header.frame_id),
             pose=pose and _pose(pose),
             fix=fix and _fix(fix),
@@ -56,7 +57,25 @@ class Readings:
         # Newest first, so that equal stamps match by arrival.
         found = reversed(self._recent[name].copy())
         then_ns, message = min(found, key=lambda each: abs(each[0] - at_ns), default=(0, None))
-        return message if abs(then_ns - at_ns) <= STALE_S[name] * 1e9 else None
+        if (apart_s := abs(then_ns - at_ns) / 1e9) <= STALE_S[name]:
+            return message
+        if message and name in ("range", "depth/image") and apart_s > 2 * STALE_S[name]:
+            self._noted(
+                f"stale {name}",
+                f"Some frames get no scale from {name}: its nearest stamp was {apart_s:.1f} s "
+                "from theirs. Check that it keeps coming, and is on the camera's clock.",
+            )
+        return None
+
+    def _range_m(self, reading: Any) -> float | None:
+        if max(reading.min_range, 0) < reading.range < reading.max_range:
+            return float(reading.range)
+        self._noted(
+            "range",
+            f"A range of {reading.range:g} m is not used: its message allows only "
+            f"{reading.min_range:g} to {reading.max_range:g} m. Check min_range and max_range.",
+        )
+        return None
 
     def _depth(self, message: Any, rgb_frame_id: str) -> Depth:
         frames = {name.lstrip("/") for name in (message.header.frame_id, rgb_frame_id) if name}
@@ -67,11 +86,6 @@ class Readings:
                 "distance. Use the one that is aligned to the RGB camera.",
             )
         return Depth(cache(partial(_depth_pixels, message)), aligned=len(frames) < 2)
-
-
-def _range_m(reading: Any) -> float | None:
-    in_range = max(reading.min_range, 0) < reading.range < reading.max_range
-    return float(reading.range) if in_range else None
 
 
 def _pose(message: Any) -> Pose | None:
@@ -94,6 +108,8 @@ def _fix(message: Any) -> Fix | None:
 def _depth_pixels(message: Any) -> Array:
     if "compressedDepth" not in getattr(message, "format", ""):
         return decode(message)
+    if "rvl" in message.format:
+        raise BadFrameError("RVL compression is not read; set compressedDepth's format to png")
     # A PNG after a format number and the two terms that code floats as whole inverse depths.
     coded = decode_file(bytes(message.data[12:]))
     if not message.format.startswith("32F"):

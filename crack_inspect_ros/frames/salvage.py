@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO
 
 import zstandard
 from mcap.records import Channel, Message, Schema
@@ -23,19 +23,9 @@ from rosbags.rosbag1.reader import (
 from rosbags.typesys.msg import normalize_msgtype
 
 from crack_inspect_ros.frames.files import BAG_SUFFIXES, listed
+from crack_inspect_ros.frames.records import Record, is_ros1
 
 _ZSTD = b"\x28\xb5\x2f\xfd"
-
-
-class Record(NamedTuple):
-    topic: str
-    kind: str
-    time_ns: int
-    data: bytes
-
-
-def is_ros1(path: Path) -> bool:
-    return path.name.endswith((".bag", ".bag.active"))
 
 
 def salvaged(path: Path, lost: Callable[[Path], object]) -> Iterator[Record]:

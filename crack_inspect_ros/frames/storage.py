@@ -10,8 +10,8 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from crack_inspect_ros.errors import InspectError, Loss
-from crack_inspect_ros.frames.salvage import Record, is_ros1, salvaged
-from crack_inspect_ros.frames.topics import FFMPEG_PACKET, FOXGLOVE_VIDEO
+from crack_inspect_ros.frames.records import Record, is_ros1
+from crack_inspect_ros.frames.topics import FFMPEG_PACKET, FOXGLOVE_VIDEO, READINGS
 
 _VIDEO_FIELDS = {
     FFMPEG_PACKET: """std_msgs/Header header
@@ -55,7 +55,7 @@ class Storage:
     def records(self, topics: Collection[str]) -> Iterator[Record]:
         """In recorded order."""
         if self._reader is None:
-            yield from (each for each in salvaged(self._path, id) if each.topic in topics)
+            yield from (each for each in self._salvaged(lambda _: None) if each.topic in topics)
             return
         connections = [each for each in self._reader.connections if each.topic in topics]
         try:
@@ -69,6 +69,9 @@ class Storage:
         read = self.typestore.deserialize_ros1 if self.ros1 else self.typestore.deserialize_cdr
         with suppress(Exception):
             return read(record.data, record.kind)
+        if record.kind in READINGS["range"]:  # Jazzy's ends in a variance, which Humble's lacks
+            with suppress(Exception):
+                return read(record.data[:-4], record.kind)
         return None
 
     def _open(self) -> None:
@@ -82,10 +85,16 @@ class Storage:
                 self.types[each.topic] = each.msgtype
                 self.counts[each.topic] += each.msgcount
 
+    def _salvaged(self, torn: Callable[[Path], object]) -> Iterator[Record]:
+        # It rests on rosbags' internals. If those change, whole bags must still be read.
+        from crack_inspect_ros.frames.salvage import salvaged
+
+        return salvaged(self._path, torn)
+
     def _salvage(self, why: Exception) -> None:
         torn: list[Path] = []
         first_ns = last_ns = 0
-        for topic, kind, last_ns, _ in salvaged(self._path, torn.append):
+        for topic, kind, last_ns, _ in self._salvaged(torn.append):
             self.types[topic], first_ns = kind, first_ns or last_ns
             self.counts[topic] += 1
         cause = str(why).rstrip(".")

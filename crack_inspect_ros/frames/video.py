@@ -5,17 +5,20 @@ from pathlib import Path
 from typing import Any
 
 import av
+import cv2
 import numpy as np
 
-from crack_inspect_ros.errors import InspectError, Loss
+from crack_inspect_ros.errors import InspectError, Loss, Unreadable
 from crack_inspect_ros.frames.files import MAX_PIXELS
-from crack_inspect_ros.frames.frame import Frame, Pair
+from crack_inspect_ros.frames.frame import USUAL_GAMMA, Frame, Pair
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.frames.messages import video_codec
 
 LIMITS = {"max_pixels": str(MAX_PIXELS)}
 MOST_DELAYED = 64
 """Frames that a decoder may hold back to put them in order."""
+_USUAL_TRANSFERS = (1, 4, 6, 13, 14, 15)
+"""FFmpeg's numbers for BT.709, gamma 2.2, BT.601, sRGB and BT.2020."""
 
 
 class VideoFile:
@@ -37,11 +40,13 @@ class VideoFile:
         index = 0
         with self._container:
             for packet in self._packets(skipped):
-                for frame in _decoded(self._stream.codec_context, packet, skipped):
-                    pixels = np.ascontiguousarray(
-                        np.rot90(_pixels(frame), round(frame.rotation / 90))
-                    )
-                    yield Pair(Frame(pixels, round((frame.time or 0) * 1e9)), name=f"{index:06d}")
+                context = self._stream.codec_context
+                for frame in _decoded(context, packet, lambda cause: skipped(Unreadable(cause))):
+                    pixels = _pixels(frame, self._stream.sample_aspect_ratio)
+                    pixels = np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+                    gamma = USUAL_GAMMA * (context.color_trc in _USUAL_TRANSFERS)
+                    rgb = Frame(pixels, round((frame.time or 0) * 1e9), gamma=gamma)
+                    yield Pair(rgb, name=f"{index:06d}")
                     index += 1
 
     def _packets(self, skipped: Callable[[str], None]) -> Iterator[Any]:
@@ -95,6 +100,20 @@ def _decoded(context: Any, packet: Any, skipped: Callable[[str], None]) -> Itera
             yield frame
 
 
-def _pixels(frame: Any) -> Array:
+def _pixels(frame: Any, aspect: Any = None) -> Array:
+    """Square pixels, all taken at one moment. `aspect` is a stored pixel's width to height."""
     deep = frame.format.components[0].bits > 8
-    return np.ascontiguousarray(frame.to_ndarray(format="bgr48le" if deep else "bgr24"))
+    pixels = np.ascontiguousarray(frame.to_ndarray(format="bgr48le" if deep else "bgr24"))
+    if frame.interlaced_frame and _is_combed(pixels):
+        pixels = cv2.resize(pixels[::2], (frame.width, frame.height), interpolation=cv2.INTER_CUBIC)
+    if aspect and aspect != 1 and 0.25 <= aspect <= 4:  # stretched, so that no detail is lost
+        size = round(frame.width * max(aspect, 1)), round(frame.height / min(aspect, 1))
+        pixels = cv2.resize(pixels, size, interpolation=cv2.INTER_CUBIC)
+    return pixels
+
+
+def _is_combed(pixels: Array) -> bool:
+    """Whether the view has moved between its two fields. At rest, they make one sharp frame."""
+    grey = pixels[:, ::4, 1].astype(np.float32)
+    beside, apart = (np.square(grey[rows:] - grey[:-rows]).mean() for rows in (1, 2))
+    return bool(beside > apart)

@@ -17,7 +17,7 @@ from crack_inspect_ros.registration.result import Registration, Status
 def cameras_used(pair: Pair, registration: Registration | None) -> list[str]:
     """Those with signal. A misplaced thermal image would draw a ghost beside each crack, so
     without a trusted homography it is used only when there is nothing else."""
-    cameras = ["rgb"] if pair.rgb.has_signal else []
+    cameras = ["rgb"] if pair.rgb_has_signal else []
     trusted = registration and (registration.status is not Status.UNCALIBRATED or not cameras)
     if trusted and pair.thermal and pair.thermal.has_signal:
         cameras.append("thermal")

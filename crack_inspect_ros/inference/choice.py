@@ -15,26 +15,23 @@ _GPU_DEVICES = ("/dev/nvidiactl", "/dev/nvgpu", "/dev/dxg")  # desktop, Jetson, 
 
 def open_backend(model: Model, settings: Settings) -> Backend:
     """The one named, or an error. For `auto`, the fastest that works."""
-    candidates = [settings.backend]
+    candidates, has_gpu = [settings.backend], any(Path(each).exists() for each in _GPU_DEVICES)
     if settings.backend == "auto":
         # torch takes seconds to import, and on a CPU it is the slowest.
-        has_gpu = any(Path(device).exists() for device in _GPU_DEVICES)
         candidates = ["tensorrt", *(["torch on a GPU"] if has_gpu else []), "onnxruntime", "torch"]
     refusals = []
     for name in candidates:
         try:
             backend = _open(name, model, settings)
-        except ImportError as error:
-            refusals.append(f"{name} cannot run: {error}.")
-        except (InspectError, RuntimeError) as error:
+        except (ImportError, InspectError, RuntimeError) as error:
             refusals.append(f"{name} cannot run: {str(error).rstrip('.')}.")
+            # At once, because importing the next one may abort the process.
+            if name != candidates[-1] and not model.is_second_look:
+                log.log(logging.WARNING if has_gpu else logging.INFO, refusals[-1])
         else:
             why = "the fastest that works" if settings.backend == "auto" else "as asked"
-            where = f"{name}, {why}, in {backend.precision.upper()}."
-            if model.is_second_look:  # the refusals are the same as for the masks' model
-                log.info("Back end of the second look: %s", where)
-            else:
-                log.info(" ".join(["Back end:", where, *refusals]))
+            whose = " of the second look" if model.is_second_look else ""
+            log.info(f"Back end{whose}: {name}, {why}, in {backend.precision.upper()}.")
             return backend
     raise InspectError(" ".join([*refusals, "Mend that, or set another inference.backend."]))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import GpuError, InspectError
 from crack_inspect_ros.frames.geometry import Size
 from crack_inspect_ros.inference.backend import LEVELS
 from crack_inspect_ros.inference.model import OUTPUT, Model
@@ -23,6 +23,17 @@ def tensorrt() -> tuple[Any, Any]:
     if name == "tensorrt" and tuple(map(int, trt.__version__.split(".")[:2])) < (10, 3):
         raise InspectError(f"TensorRT {trt.__version__} is too old: 10.3 is needed (JetPack 6.1)")
     return trt, trt.Logger(trt.Logger.ERROR)
+
+
+def started(kind: Any, logger: Any) -> Any:
+    """A Builder or a Runtime. The bindings raise TypeError for one that could not be made."""
+    try:
+        return kind(logger)
+    except TypeError as error:
+        raise GpuError(
+            "TensorRT cannot start CUDA. It may be built for a newer CUDA than the driver has: "
+            "install tensorrt-cu12 or tensorrt-cu13, as `nvidia-smi` says"
+        ) from error
 
 
 def half_precision(model: Model, size: Size) -> bytes:
@@ -47,11 +58,14 @@ def half_precision(model: Model, size: Size) -> bytes:
         if tensor.data_type == TensorProto.FLOAT and tensor.name not in scales:
             halved = numpy_helper.to_array(tensor).astype(np.float16)
             tensor.CopyFrom(numpy_helper.from_array(halved, tensor.name))
-    for name, value in (("levels", LEVELS), ("offset", 1.5)):  # the cast rounds down
+    for name, value in (("levels", LEVELS), ("offset", 1.5), ("zero", 0)):  # the cast rounds down
         graph.initializer.append(numpy_helper.from_array(np.array(value, np.float16), name))
     graph.node.append(helper.make_node("Mul", ["half", "levels"], ["scaled"]))
     graph.node.append(helper.make_node("Add", ["scaled", "offset"], ["level"]))
-    graph.node.append(helper.make_node("Cast", ["level"], [OUTPUT], to=TensorProto.UINT8))
+    # TensorRT does not define the cast of NaN, but any comparison with it is false.
+    graph.node.append(helper.make_node("Greater", ["level", "zero"], ["is_number"]))
+    graph.node.append(helper.make_node("Where", ["is_number", "level", "zero"], ["checked"]))
+    graph.node.append(helper.make_node("Cast", ["checked"], [OUTPUT], to=TensorProto.UINT8))
     graph.output[0].type.tensor_type.elem_type = TensorProto.UINT8
     del graph.value_info[:]
     for value in (*graph.input, *graph.output):
@@ -62,7 +76,7 @@ def half_precision(model: Model, size: Size) -> bytes:
 
 def build_engine(model: Model, size: Size) -> bytes:
     trt, logger = tensorrt()
-    builder = trt.Builder(logger)
+    builder = started(trt.Builder, logger)
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
     parser = trt.OnnxParser(network, logger)
     if not parser.parse(half_precision(model, size)):

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Protocol
 
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import GpuError, InspectError
 from crack_inspect_ros.frames.geometry import Array, Size
 from crack_inspect_ros.inference.engine_build import build_engine, tensorrt
 from crack_inspect_ros.inference.model import Model
@@ -24,7 +24,9 @@ class Runnable(Protocol):
 
 def engine_path(model: Model, size: Size, gpu: str, cache: Path) -> Path:
     trt, _ = tensorrt()
-    key = hashlib.sha256(model.content + f"{trt.__name__} {trt.__version__} {gpu} levels".encode())
+    key = hashlib.sha256(
+        model.content + f"{trt.__name__} {trt.__version__} {gpu} checked levels".encode()
+    )
     return cache / f"{key.hexdigest()[:20]}-{size[0]}x{size[1]}.engine"
 
 
@@ -47,6 +49,8 @@ def checked_engine(
         return checked(path.read_bytes())
     except OSError:
         log.info("Building a %d×%d TensorRT engine, once. A Jetson takes minutes.", *size)
+    except GpuError:
+        raise
     except InspectError as error:
         log.warning("Rebuilding %s: %s.", path, error)
     plan = build_engine(model, size)

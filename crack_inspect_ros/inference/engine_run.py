@@ -8,16 +8,22 @@ from typing import Any
 import numpy as np
 from cuda.bindings import runtime as cuda
 
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import GpuError, InspectError
 from crack_inspect_ros.frames.geometry import Array
-from crack_inspect_ros.inference.engine_build import tensorrt
+from crack_inspect_ros.inference.engine_build import started, tensorrt
 from crack_inspect_ros.inference.model import INPUT, OUTPUT
 
 log = logging.getLogger(__name__)
 
+_OUT_OF_MEMORY = "the GPU is out of memory. Close other programs that use it"
+LEAST_FREE_BYTES = 256 * 2**20
+"""TensorRT does not say why an engine does not load. With less free, memory is the cause."""
+
 
 def _checked(result: tuple[Any, ...]) -> Any:
     """cuda-bindings returns the status, then any values."""
+    if int(result[0]) == int(cuda.cudaError_t.cudaErrorMemoryAllocation):
+        raise GpuError(_OUT_OF_MEMORY)
     if int(result[0]):
         raise InspectError(f"CUDA reports {result[0].name}")
     return result[1] if len(result) > 1 else None
@@ -36,13 +42,15 @@ class Engine:
 
     def __init__(self, plan: bytes) -> None:
         trt, logger = tensorrt()
-        self._runtime = trt.Runtime(logger)
+        self._runtime = started(trt.Runtime, logger)
         self._engine = self._runtime.deserialize_cuda_engine(plan)
-        self._context: Any = (
-            self._engine.create_execution_context() if self._engine is not None else None
-        )
-        if self._context is None:
+        if self._engine is None:
+            if _checked(cuda.cudaMemGetInfo()) < LEAST_FREE_BYTES:
+                raise GpuError(_OUT_OF_MEMORY)
             raise InspectError("TensorRT cannot load the engine; its own message says why")
+        self._context: Any = self._engine.create_execution_context()
+        if self._context is None:  # the engine is sound, and this only takes memory
+            raise GpuError(_OUT_OF_MEMORY)
         with ExitStack() as self._held:
             self._stream = _checked(cuda.cudaStreamCreate())
             self._held.callback(cuda.cudaStreamDestroy, self._stream)
@@ -65,7 +73,8 @@ class Engine:
 
     def close(self) -> None:
         self._held.close()
-        del self._context, self._engine, self._runtime
+        # The two arrays lie in memory that has just been freed.
+        del self._input, self._output, self._context, self._engine, self._runtime
 
     def _buffers(self, name: str) -> tuple[Array, int]:
         shape = tuple(self._engine.get_tensor_shape(name))

@@ -22,13 +22,14 @@ class Runner:
         self.backend = open_backend(model, settings)
         self.restarts, self._one_at_a_time = 0, Lock()
         self.model, self._settings = model, settings
+        self._is_open = True
 
     def levels(self, image: Array, one_core: bool = False) -> Array:
         """H×W. A back end that fails is opened anew and tried once more.
 
         `one_core` is for a caller that keeps the other cores busy with other frames.
         """
-        if one_core and not self._settings.threads:
+        if one_core and self._is_open and not self._settings.threads:
             with suppress(Exception):  # a failure will recur below, where it is dealt with
                 if single := getattr(self.backend, "single_threaded", None):
                     return _levels(single, image)
@@ -36,18 +37,22 @@ class Runner:
             return self._retried(image)
 
     def close(self) -> None:
-        with suppress(Exception):  # one that has failed may fail to close too
-            self.backend.close()
+        was_open, self._is_open = self._is_open, False
+        if was_open:
+            with suppress(Exception):  # one that has failed may fail to close too
+                self.backend.close()
 
     def _retried(self, image: Array) -> Array:
         try:
-            return _levels(self.backend, image)
+            if self._is_open:  # a closed one has freed the memory that it would write to
+                return _levels(self.backend, image)
         except Exception as error:  # each runtime has its own kinds
             log.warning("The %s back end failed (%s). Restarting it.", self.backend.name, error)
         self.restarts += 1
         self.close()
         try:
             self.backend = open_backend(self.model, self._settings)
+            self._is_open = True
             return _levels(self.backend, image)
         except Exception as error:
             raise InspectError(

@@ -8,8 +8,8 @@ from scipy.spatial import cKDTree
 
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.survey.strands import pieces
-from crack_inspect_ros.survey.summary import SHORTEST_PX
 from crack_inspect_ros.survey.thinning import thin
+from crack_inspect_ros.survey.trace import SHORTEST_PX
 
 REAL_WITHIN_PX = 12
 WIDE_PX = 15

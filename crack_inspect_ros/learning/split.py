@@ -84,6 +84,12 @@ def _runs(names: list[str]) -> tuple[list[int], list[int], list[int]]:
     return train, val, test
 
 
+def starting_model(run: Path) -> tuple[str, str]:
+    """What the training run in `run` began from, and the option that names such a model."""
+    recipe = json.loads((run / RUN_FILE).read_bytes())["recipe"]
+    return recipe["start"], "second_look" if recipe.get("marks_of") else "model"
+
+
 def held_out(run: Path, folder: Path) -> set[str]:
     """The frames of `folder` that the training run in `run` neither learnt from nor chose by."""
     try:

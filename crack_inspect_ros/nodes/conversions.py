@@ -13,7 +13,9 @@ from crack_inspect_ros.frames.frame import Pair
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.frames.lens import Lens
 from crack_inspect_ros.frames.messages import decode, lens_of
+from crack_inspect_ros.frames.visibility import Quality, Visibility
 from crack_inspect_ros.msg import Homography
+from crack_inspect_ros.msg import Visibility as VisibilityMessage
 from crack_inspect_ros.registration.result import Registration, Status
 
 
@@ -76,6 +78,33 @@ def registration_of(message: Homography) -> Registration | None:
         lens_of(message.thermal_lens),
         message.lag_ms,
     )
+
+
+def visibility_message(
+    header: Any, visibility: Visibility, counts: tuple[int, int]
+) -> VisibilityMessage:
+    (rows, columns), quality = visibility.causes.shape, visibility.quality
+    message = VisibilityMessage(
+        header=header, columns=columns, rows=rows, repeats=visibility.repeats
+    )
+    message.causes, message.hidden = (
+        _bytes(visibility.causes),
+        _bytes(visibility.hidden.view(np.uint8)),
+    )
+    message.noise, message.blur_px = (
+        (quality.noise, quality.blur_px) if quality else (math.nan,) * 2
+    )
+    message.received_before, message.unreadable_before = counts
+    return message
+
+
+def visibility_of(message: VisibilityMessage) -> Visibility:
+    causes, hidden = (
+        np.frombuffer(each, np.uint8).reshape(message.rows, message.columns)
+        for each in (message.causes, message.hidden)
+    )
+    quality = None if math.isnan(message.noise) else Quality(message.noise, message.blur_px)
+    return Visibility(causes, hidden > 0, quality, message.repeats)
 
 
 def _lens_message(lens: Lens | None) -> CameraInfo:

@@ -12,16 +12,17 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from crack_inspect_ros.msg import Centreline, Crack, CrackArray
 from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.survey.account import Account
 from crack_inspect_ros.survey.crack import class_colour, class_names
 from crack_inspect_ros.survey.look import Look
-from crack_inspect_ros.survey.scale import scale_of, square_on
+from crack_inspect_ros.survey.scale import square_on
 from crack_inspect_ros.survey.segment import Seen
 from crack_inspect_ros.survey.surveyor import View
 
 _COPIED = ("crack_id", "width_status", "scale", "branches", "cut_off", "frames", "frame")
 
 
-def cracks_message(header: Any, view: View, settings: Settings) -> CrackArray:
+def cracks_message(header: Any, view: View, account: Account, settings: Settings) -> CrackArray:
     return CrackArray(
         header=header,
         coverage=view.coverage,
@@ -29,6 +30,8 @@ def cracks_message(header: Any, view: View, settings: Settings) -> CrackArray:
         narrowest_mm=_number(view.narrowest_mm),
         segment=view.segment,
         doubtful=len(view.doubtful),
+        frame_states=list(account.frames),
+        frame_counts=list(account.frames.values()),
         cracks=[_crack(seen, view.look, settings) for seen in view.cracks],
     )
 
@@ -44,6 +47,8 @@ def _crack(seen: Seen, look: Look, settings: Settings) -> Crack:
         },
         width=crack.width_text,
         confidence=_number(crack.confidence),
+        area_px2=_number(crack.area_px2),
+        area_mm2=_number(crack.area_mm2),
         orientation_deg=float(crack.orientation_deg),
         latitude=_number(crack.fix.latitude if crack.fix else None),
         longitude=_number(crack.fix.longitude if crack.fix else None),
@@ -64,8 +69,8 @@ def _crack(seen: Seen, look: Look, settings: Settings) -> Crack:
 def markers_message(header: Any, view: View, settings: Settings) -> MarkerArray:
     """In the camera's optical frame: on the surface if its distance is known, else a metre away."""
     look, markers = view.look, [Marker(header=header, action=Marker.DELETEALL)]
-    focal_px = look.pair.camera.matrix(look.size)[0, 0] if look.pair.camera else look.size[0]
-    scale = scale_of(look, settings) or square_on(look, 1000 / focal_px, focal_px)
+    focal_px = look.camera.matrix(look.size)[0, 0] if look.camera else look.size[0]
+    scale = view.scale() or square_on(look, 1000 / focal_px, focal_px)
     frame_m = look.size[0] * scale.distance_mm / scale.matrix[0, 0] / 1000
     for seen in view.cracks:
         crack = seen.crack
@@ -88,6 +93,7 @@ def markers_message(header: Any, view: View, settings: Settings) -> MarkerArray:
             text = f"{crack.crack_id}: {crack.width_text.replace('±', '+/-')}"
             label = Marker(**shared, ns="widths", type=Marker.TEXT_VIEW_FACING, text=text)
             label.pose.position, label.scale.z = line.points[len(line.points) // 2], frame_m / 30
+            label.scale.x = label.scale.z / 3  # the width of a space, or else rviz takes a metre
             markers += [line, label]
     return MarkerArray(markers=markers)
 

@@ -11,9 +11,11 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.logging import get_logger
 from rclpy.utilities import remove_ros_args
 
+from crack_inspect_ros.machine import return_free_memory
 from crack_inspect_ros.nodes.stage import Stage
 
 STAGES = ("registration", "fusion", "segmentation", "survey")
+TRIM_EVERY_S = 10.0
 
 
 def run_graph(stopping: Event) -> None:
@@ -27,6 +29,7 @@ def run_graph(stopping: Event) -> None:
             held.callback(node.stop)
             node.start()
             executor.add_node(node)
+        nodes[0].every(TRIM_EVERY_S, lambda: nodes[0].background.submit(return_free_memory))
         while not stopping.is_set():
             try:
                 executor.spin_once(timeout_sec=0.2)

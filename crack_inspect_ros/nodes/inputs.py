@@ -1,14 +1,17 @@
 """Subscriptions that match whatever the publisher turns out to be."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from importlib import import_module
+from pathlib import Path
 from threading import Condition
 from typing import Any
 
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from crack_inspect_ros.frames.messages import Incoming, stamp_ns
 from crack_inspect_ros.frames.topics import IMAGE_TYPES, OWN_OUTPUT
@@ -27,8 +30,22 @@ def published_topics(node: Node) -> dict[str, str]:
     return {topic: types[0] for topic, types in found if node.count_publishers(topic)}
 
 
+def lost_shared_memory() -> bool:
+    """Whether a file that Fast DDS has open in this process has been deleted.
+
+    It holds a lock file for each of its own ports and segments, and none for those of others.
+    """
+    targets = []
+    for descriptor in Path("/proc/self/fd").glob("*"):
+        with suppress(OSError):
+            targets.append(str(descriptor.readlink()))
+    return any(
+        re.fullmatch(r"/dev/shm/fast(rtps|dds)_\w+_el \(deleted\)", each) for each in targets
+    )
+
+
 class Input:
-    """Subscribes with the type and the reliability that are on offer, whenever they appear.
+    """Subscribes with the type, reliability and durability on offer, whenever they appear.
 
     A best-effort subscription to a reliable camera would lose most large frames.
     """
@@ -43,7 +60,7 @@ class Input:
         self.topic = node.resolve_topic_name(name)
         self.received = 0
         self._node, self.name, self._callback, self._types = node, name, callback, types
-        self._offer: tuple[str, bool] | None = None
+        self._offer: tuple[str, bool, bool] | None = None
         self._subscription = None
         self._published = False
         self._counted = time.monotonic(), 0
@@ -52,6 +69,13 @@ class Input:
     @property
     def reliable(self) -> bool:
         return bool(self._offer and self._offer[1])
+
+    @property
+    def is_expected(self) -> bool:
+        """Whether the user has named a topic for it, or something has published on its own."""
+        return bool(self._offer) or self.topic != self._node.resolve_topic_name(
+            self.name, only_expand=True
+        )
 
     def rate_hz(self) -> float:
         """Since this was last asked."""
@@ -65,20 +89,31 @@ class Input:
         if not found:
             return
         reliable = all(each.qos_profile.reliability == ReliabilityPolicy.RELIABLE for each in found)
-        if self._offer == (found[0].topic_type, reliable):
+        # A camera_info may have been published once, before this node started.
+        latched = all(
+            each.qos_profile.durability == DurabilityPolicy.TRANSIENT_LOCAL for each in found
+        )
+        if self._offer == (found[0].topic_type, reliable, latched):
             return
         if self._subscription:
             self._node.destroy_subscription(self._subscription)
-        self._offer = found[0].topic_type, reliable
+        self._offer = found[0].topic_type, reliable, latched
         policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
         kind = message_class(found[0].topic_type)
-        qos = QoSProfile(depth=5, reliability=policy)
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        qos = QoSProfile(depth=5, reliability=policy, durability=durability)
         self._subscription = self._node.create_subscription(kind, self.name, self._take, qos)
 
     def trouble(self, silence_s: float = SILENCE_S) -> str | None:
         """Why a camera has been silent, and what to do."""
         if time.monotonic() - self._heard_s < silence_s:
             return None
+        if lost_shared_memory():
+            return (
+                f"No frames arrive on {self.topic}, and this process's files in /dev/shm have been "
+                "deleted. Start the nodes and the camera's driver again. systemd deletes them at "
+                "logout unless logind.conf has RemoveIPC=no."
+            )
         if not self._published:
             present = [
                 topic

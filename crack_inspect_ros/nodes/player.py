@@ -43,6 +43,8 @@ def play(stopping: Event) -> None:
                 "The nodes need an RGB camera, and this bag has only a thermal one. "
                 "Use `crack-inspect run` on it."
             )
+        for text in bag.passed_over:
+            log.warning(text)
         node = Node("player", namespace=NAMESPACE)
         publishers = {
             name: node.create_publisher(message_class(bag.type_of(name)), name, 5)

@@ -14,8 +14,7 @@ from rclpy.node import Node
 
 from crack_inspect_ros.checkup.cameras import check_cameras
 from crack_inspect_ros.checkup.finding import Finding
-from crack_inspect_ros.frames.messages import is_deep_grey
-from crack_inspect_ros.frames.topics import Topics, choose_inputs
+from crack_inspect_ros.frames.topics import Topics, choose_inputs, passed_over
 from crack_inspect_ros.nodes.inputs import Input, published_topics
 from crack_inspect_ros.nodes.process import run_process
 from crack_inspect_ros.settings import Settings
@@ -46,18 +45,21 @@ class Probe:
         for subscription in list(self.node.subscriptions):
             self.node.destroy_subscription(subscription)
 
-    def is_deep_grey(self, topic: str) -> bool:
-        return any(is_deep_grey(message) for _, _, message in list(self.listen({"": topic}, 1))[:1])
+    def first(self, topic: str) -> Any:
+        """None if no message comes within a second."""
+        return next((message for _, _, message in list(self.listen({"": topic}, 1))), None)
 
 
 def probe(stopping: Event) -> None:
     asked = json.loads(sys.argv[1])
     ears = Probe(stopping)
     stopping.wait(DISCOVERY_S)
-    inputs = choose_inputs(published_topics(ears.node), ears.is_deep_grey, Topics(*asked["topics"]))
+    types = published_topics(ears.node)
+    inputs = choose_inputs(types, ears.first, Topics(*asked["topics"]))
     findings = check_cameras(
         inputs, ears.listen(inputs, asked["seconds"]), Settings.of(asked["settings"])
     )
+    findings += [Finding("WARN", "scale", text) for text in passed_over(types, inputs)]
     for camera in ("rgb", "thermal"):
         if heard := ears.inputs.get(f"{camera}/image"):
             if not heard.received:

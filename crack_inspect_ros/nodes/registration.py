@@ -1,6 +1,7 @@
-"""The node that pairs the cameras' frames and publishes each pair's homography."""
+"""The node that pairs the cameras' frames and publishes their homography and visibility."""
 
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
@@ -8,13 +9,11 @@ from pathlib import Path
 from threading import Condition, Lock
 from typing import Any
 
-from std_srvs.srv import Trigger
-
-from crack_inspect_ros.errors import InspectError
+from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames.messages import Incoming
 from crack_inspect_ros.frames.pairing import WAIT_NS, Pairer
-from crack_inspect_ros.msg import Homography
-from crack_inspect_ros.nodes.conversions import homography_message
+from crack_inspect_ros.msg import Homography, Intake, Visibility
+from crack_inspect_ros.nodes.conversions import homography_message, visibility_message
 from crack_inspect_ros.nodes.diagnostics import ERROR, WARN, Health
 from crack_inspect_ros.nodes.inputs import SILENCE_S, Input
 from crack_inspect_ros.nodes.registered import Registered
@@ -22,16 +21,24 @@ from crack_inspect_ros.nodes.stage import Stage
 from crack_inspect_ros.registration.registrar import Registrar
 from crack_inspect_ros.registration.result import Status
 from crack_inspect_ros.registration.rig_file import save_rig
+from crack_inspect_ros.visibility.assessor import Assessor
+
+MOST_CAUSES = 50
+"""Of skipped frames, that are counted each under its own name."""
 
 
-class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
+class RegistrationNode(Stage[tuple[int, Callable[[], tuple[Incoming, Incoming | None]]]]):
+    """Its items are how many RGB frames came before one, and a call that pairs it."""
+
     def __init__(self, hand_on: Callable[[Registered, float], None] | None) -> None:
-        super().__init__("registration", ("sync.", "registration."))
+        super().__init__("registration", ("sync.", "registration.", "camera.", "survey.gamma"))
         self._hand_on = hand_on
         self._homography = self.output(Homography, "homography")
-        self._pairer = Pairer(
-            self.settings.max_skew_ms, self.diagnostics.skipped, self.diagnostics.note
-        )
+        self._visibility = self.output(Visibility, "visibility")
+        self._intake = self.create_publisher(Intake, "intake", 5)
+        self._skipped: Counter[str] = Counter()
+        self._unreadable = 0
+        self._pairer = Pairer(self.settings.max_skew_ms, self._skip, self.diagnostics.note)
         self._arrived, self._learning = Condition(), Lock()
         self._seen: Registered | None = None
         self._last_facts: dict[str, object] = {}
@@ -52,16 +59,24 @@ class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
             self.inputs.append(
                 Input(self, name, partial(self._receive, name), (f"sensor_msgs/msg/{kind}",))
             )
-        self.create_service(Trigger, "save_rig", self._save_rig)
+        self.every(0.5, self._publish_intake)
+        self.slow_service("save_rig", self._save_rig)
 
     def load(self) -> None:
         self._registrar = Registrar(self.settings, background=True)
+        self._assessor = Assessor(self.settings)
 
-    def process(self, item: Callable[[], tuple[Incoming, Incoming | None]]) -> None:
-        rgb, thermal = item()
-        pair = self._pairer.decode(rgb, thermal)
+    def process(self, item: tuple[int, Callable[[], tuple[Incoming, Incoming | None]]]) -> None:
+        counts, (rgb, thermal) = (item[0], self._unreadable), item[1]()
+        try:
+            pair = self._pairer.decode(rgb, thermal)
+        except BadFrameError as error:
+            self._unreadable += 1
+            self._count(str(error))
+            raise
         with self._learning:
             registration = self._registrar.register(pair)
+        pair = self._assessor.assess(pair, registration)
         if thermal:
             self._paired_s = time.monotonic()
         self._last_facts = {"status": "no thermal"}
@@ -72,9 +87,11 @@ class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
                 "skew_ms": f"{(pair.thermal.stamp_ns - pair.rgb.stamp_ns) / 1e6:.1f}",
                 "lag_ms": registration.lag_ms,
             }
-        self._seen = registered = Registered(rgb.header, pair, registration)
+        self._seen = registered = Registered(rgb.header, pair, registration, counts)
         if self._hand_on:
             self._hand_on(registered, self.arrived_s)
+        assert pair.visibility
+        self._visibility.offer(partial(visibility_message, rgb.header, pair.visibility, counts))
         self._homography.offer(
             partial(homography_message, rgb.header, thermal and thermal.header, pair, registration)
         )
@@ -83,7 +100,8 @@ class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
         last, self._seen = self._seen, None
         if trouble := self._rgb.trouble():
             yield Health(ERROR, trouble)
-        if (trouble := self._thermal.trouble()) or (trouble := self._pairer.clocks.trouble()):
+        trouble = self._thermal.trouble() if self._thermal.is_expected else None
+        if trouble := trouble or self._pairer.clocks.trouble():
             yield Health(WARN, trouble)
         if last and last.registration and last.registration.status is Status.UNCALIBRATED:
             yield Health(
@@ -118,7 +136,28 @@ class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
             rgb = self._pairer.receive(name, message)
             self._arrived.notify()
         if rgb:
-            self.put(partial(self._with_nearest, rgb, time.monotonic() + WAIT_NS / 1e9))
+            deadline_s = time.monotonic() + WAIT_NS / 1e9
+            self.put((self._rgb.received - 1, partial(self._with_nearest, rgb, deadline_s)))
+
+    def _skip(self, cause: str) -> None:
+        self._count(cause)
+        self.diagnostics.skipped(cause)
+
+    def _count(self, cause: str) -> None:
+        known = cause in self._skipped or len(self._skipped) < MOST_CAUSES
+        self._skipped[cause if known else "Frames were left out for other causes too."] += 1
+
+    def _publish_intake(self) -> None:
+        skipped = dict(self._skipped)
+        self._intake.publish(
+            Intake(
+                received=self._rgb.received,
+                unreadable=self._unreadable,
+                skipped_causes=list(skipped),
+                skipped_counts=list(skipped.values()),
+                notes=list(self._pairer.notes.values()),
+            )
+        )
 
     def _with_nearest(self, rgb: Incoming, deadline_s: float) -> tuple[Incoming, Incoming | None]:
         with self._arrived:
@@ -145,26 +184,25 @@ class RegistrationNode(Stage[Callable[[], tuple[Incoming, Incoming | None]]]):
 
         def paired(rgb: Any, thermal: Any) -> None:
             images = self._pairer.image("rgb", rgb), self._pairer.image("thermal", thermal)
-            self.put(lambda: images)
+            self.put((self._rgb.received - 1, lambda: images))
 
         synchroniser.registerCallback(paired)
         return [feed.signalMessage for feed in feeds]
 
-    def _save_rig(self, _: Any, response: Any) -> Any:
-        tracker = self._registrar.tracker
-        with self._learning:
-            rig = tracker.conclude() if tracker and tracker.known else None
-        path = (
-            Path(self.settings.save_rig).expanduser()
-            / f"rig-{datetime.now():%Y%m%d-%H%M%S-%f}.yaml"
-        )
+    def _save_rig(self) -> tuple[bool, str]:
+        tracker, rig = self._registrar.tracker, None
+        if tracker and tracker.known:
+            with self._learning:
+                solve = tracker.last_solve()
+            lesson = solve()
+            with self._learning:
+                rig = tracker.concluded(lesson)
         if rig is None:
-            response.message = "No rig has been learnt. Show both cameras some structure."
-            return response
+            return False, "No rig has been learnt. Show both cameras some structure."
+        name = f"rig-{datetime.now():%Y%m%d-%H%M%S-%f}.yaml"
+        path = Path(self.settings.save_rig).expanduser() / name
         try:
             save_rig(rig, path)
         except OSError as error:
-            response.message = f"{error}. Set registration.save_to."
-        else:
-            response.success, response.message = True, str(path)
-        return response
+            return False, f"{error}. Set registration.save_to."
+        return True, str(path)

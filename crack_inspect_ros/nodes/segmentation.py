@@ -15,11 +15,16 @@ from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.fusion.fused import is_usable
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.inference.segmenter import Segmenter
-from crack_inspect_ros.nodes.conversions import fused_of, image_message, preview_message
+from crack_inspect_ros.nodes.conversions import (
+    fused_of,
+    image_message,
+    preview_message,
+    visibility_of,
+)
 from crack_inspect_ros.nodes.diagnostics import ERROR, WARN, Health
 from crack_inspect_ros.nodes.fusion import Fused
 from crack_inspect_ros.nodes.inputs import FrameCache, Input
-from crack_inspect_ros.nodes.registered import Registered
+from crack_inspect_ros.nodes.registered import Registered, VisibilityCache
 from crack_inspect_ros.nodes.stage import Stage
 from crack_inspect_ros.overlay import draw_overlay
 
@@ -41,7 +46,7 @@ class SegmentationNode(Stage[Fused | Any]):
         self._usable, self._unusable, self._reported = False, 0, (0, 0)
         self._segmenter: Segmenter | None = None
         if hand_on is None:
-            self._rgb = FrameCache(12)
+            self._rgb, self._visibilities = FrameCache(12), VisibilityCache(self)
             self.inputs.append(Input(self, "rgb/image", self._rgb.add))
             self.create_subscription(Image, "fused", self.put, 5)
 
@@ -58,14 +63,17 @@ class SegmentationNode(Stage[Fused | Any]):
     def process(self, item: Fused | Any) -> None:
         if isinstance(item, Fused):
             header, fused, rgb = item.registered.header, item.pixels, item.registered.pair.rgb
+            visibility = item.registered.pair.visibility
         else:
             header, fused, rgb = item.header, fused_of(item), None
+            visibility = (seen := self._visibilities.get(header)) and visibility_of(seen)
         if fused.shape[2] != self._channels:
             raise InspectError("The fusion node has another model. Give both nodes the same one.")
         assert self._segmenter
         settings = self.settings
         self._segmenter.set_threshold(settings.threshold)
         mask, self._usable = self._segmenter.mask(fused), is_usable(fused)
+        mask = visibility.cleared(mask) if visibility else mask
         self._unusable += not self._usable
 
         @cache
@@ -75,6 +83,7 @@ class SegmentationNode(Stage[Fused | Any]):
                 fused,
                 mask,
                 settings.overlay_opacity,
+                visibility,
             )
 
         self._mask.offer(partial(image_message, header, mask))

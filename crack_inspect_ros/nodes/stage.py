@@ -2,10 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Generic, TypeVar
 
+from rclpy.callback_groups import MutuallyExclusiveCallbackGroup
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
+from rclpy.task import Future
+from std_srvs.srv import Trigger
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.nodes.diagnostics import ERROR, Diagnostics, Health
@@ -23,6 +27,10 @@ class MissingFrameError(InspectError):
 
 
 _CAUSES: dict[type, str] = {BadFrameError: "bad", MissingFrameError: "missing"}
+
+
+def _cause(error: BaseException) -> str:
+    return str(error) if isinstance(error, InspectError) else f"{type(error).__name__}: {error}"
 
 
 class Output:
@@ -57,12 +65,13 @@ class Stage(LifecycleNode, Generic[T]):
         """When the frame in hand came into this process."""
         self.worker: Worker[tuple[T, float]] = Worker(self._timed, self._failed, queue)
         self.diagnostics = Diagnostics(self, self.worker)
+        self.background = ThreadPoolExecutor(1)
+        """For whatever is slow and is not a frame. The executor must stay free for the cameras."""
         self._outputs: list[Output] = []
         self._failure: InspectError | None = None
         self._loaded = False
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time may stand still
-        self.create_timer(0.2, self._poll, clock=steady)
-        self.create_timer(1.0, self._report, clock=steady)
+        self.every(0.2, self._poll)
+        self.every(1.0, self._report)
 
     @property
     def settings(self) -> Settings:
@@ -95,6 +104,24 @@ class Stage(LifecycleNode, Generic[T]):
         self._outputs.append(Output(self, kind, name))
         return self._outputs[-1]
 
+    def every(self, period_s: float, call: Callable[[], object]) -> None:
+        """By the steady clock, since simulated time may stand still."""
+        self.create_timer(period_s, call, clock=Clock(clock_type=ClockType.STEADY_TIME))
+
+    def slow_service(self, name: str, work: Callable[[], tuple[bool, str]]) -> None:
+        """A Trigger service. `work` runs in the background, and gives the response's fields."""
+
+        async def serve(_: Any, response: Any) -> Any:
+            answer = Future()
+            self.background.submit(work).add_done_callback(answer.set_result)
+            done = await answer
+            error = done.exception()
+            response.success, response.message = (False, _cause(error)) if error else done.result()
+            return response
+
+        # A group of its own, so that frames keep coming while it waits.
+        self.create_service(Trigger, name, serve, callback_group=MutuallyExclusiveCallbackGroup())
+
     def unpublished(self, error: Exception) -> None:
         self.diagnostics.skipped(f"An output failed: {type(error).__name__}: {error}")
 
@@ -113,10 +140,10 @@ class Stage(LifecycleNode, Generic[T]):
     def on_configure(self, _: Any) -> TransitionCallbackReturn:
         try:
             self.load()
-        except InspectError as error:
+        except Exception as error:  # rclpy would discard it
+            self._failure = InspectError(_cause(error))
             if self.executor:  # otherwise `start` reports it
-                self.get_logger().error(str(error))
-            self._failure = error
+                self.get_logger().error(str(self._failure))
             return TransitionCallbackReturn.FAILURE
         self._loaded = True
         return TransitionCallbackReturn.SUCCESS
@@ -155,8 +182,7 @@ class Stage(LifecycleNode, Generic[T]):
         if cause != "failed":
             self.diagnostics.skipped(str(error))
         else:
-            kind = "" if isinstance(error, InspectError) else f"{type(error).__name__}: "
-            self.diagnostics.skipped(f"A frame failed. {kind}{error}", ERROR)
+            self.diagnostics.skipped(f"A frame failed. {_cause(error)}", ERROR)
 
     def _poll(self) -> None:
         for each in self.inputs:

@@ -52,7 +52,9 @@ class Track:
         image = texture(frame.at_least(240))
         if self._last and now_ns > self._last[0]:
             then_ns, before = self._last
-            moved = _similarity(before, image) if now_ns - then_ns < LONGEST_STEP_NS else None
+            moved = (
+                similarity_between(before, image) if now_ns - then_ns < LONGEST_STEP_NS else None
+            )
             travel = (0.0, 0.0, 0.0)
             if moved is not None:
                 centre, enlarge = centre_of(size_of(image)), resizing(size_of(image), frame.size)
@@ -87,17 +89,33 @@ class Track:
         return None
 
 
-def texture(grey: Array) -> Array:
-    """uint8 detail, without the lamp's pattern, which moves with the camera."""
-    detail = cv2.GaussianBlur(grey, (3, 3), 0) - cv2.blur(grey, (25, 25))
-    gain = 20 * detail.size / (cv2.norm(detail, cv2.NORM_L1) + 1e-20)
+def texture(grey: Array, usable: Array | None = None) -> Array:
+    """uint8 detail, without the lamp's pattern, which moves with the camera.
+
+    Where the uint8 image `usable` is 0, the result is plain.
+    """
+    if usable is None:
+        detail, count = cv2.GaussianBlur(grey, (3, 3), 0) - cv2.blur(grey, (25, 25)), grey.size
+    else:
+        weight, count = (usable > 0).astype(np.float32), cv2.countNonZero(usable)
+        mean = cv2.blur(grey * weight, (25, 25)) / (cv2.blur(weight, (25, 25)) + 1e-6)
+        detail = cv2.GaussianBlur((grey - mean) * weight, (3, 3), 0)
+    gain = 20 * count / (cv2.norm(detail, cv2.NORM_L1) + 1e-20)
     return cv2.addWeighted(detail, gain, detail, 0, 128, dtype=cv2.CV_8U)
 
 
-def _similarity(before: Array, after: Array) -> Array | None:
+def similarity_between(before: Array, after: Array, shift: Array | None = None) -> Array | None:
+    """From one texture's pixels to the next one's, starting from a rough shift if there is one."""
     points = cell_centres(size_of(before), 6).astype(np.float32)
     ends, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, points, points.copy(), winSize=(21, 21), criteria=_ENOUGH
+        before,
+        after,
+        points,
+        points + np.float32(0 if shift is None else shift),
+        winSize=(21, 21),
+        maxLevel=3 if shift is None else 1,
+        criteria=_ENOUGH,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
     )
     found = found[:, 0] > 0
     if found.sum() < 12:

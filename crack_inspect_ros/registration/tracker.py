@@ -2,6 +2,7 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import median
 
@@ -85,11 +86,20 @@ class Tracker:
 
     def conclude(self) -> Rig | None:
         """The rig to save, after a last solve over the kept pairs. None unless they support one."""
-        kept = list(self.learner.kept)
-        if not kept:
-            return None
-        polished = polish(kept, self._here()) if self.known else None
-        return self.rig() if self._adopt(polished or audit(kept, None, may_search=True)) else None
+        return self.concluded(self.last_solve()())
+
+    def last_solve(self) -> Callable[[], Lesson | None]:
+        """The slow half of `conclude`. It may run while more frames are registered."""
+        kept, rig = list(self.learner.kept), self._here() if self.known else None
+
+        def solve() -> Lesson | None:
+            polished = polish(kept, rig) if kept and rig is not None else None
+            return polished or (audit(kept, None, may_search=True) if kept else None)
+
+        return solve
+
+    def concluded(self, lesson: Lesson | None) -> Rig | None:
+        return self.rig() if self._adopt(lesson) else None
 
     def rig(self) -> Rig:
         px_m = self._parallax.px_m

@@ -1,10 +1,8 @@
 """report.html: one file that needs nothing else."""
 
 import base64
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -13,17 +11,19 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.frames.files import decode_file, jpeg, replacing
-from crack_inspect_ros.frames.frame import shrunk
+from crack_inspect_ros.frames.files import decode_file, jpeg
+from crack_inspect_ros.frames.frame import DROPPED, shrunk
 from crack_inspect_ros.frames.geometry import Array
 from crack_inspect_ros.inference.terms import terms_in
+from crack_inspect_ros.reporting.edits import rewriting
 from crack_inspect_ros.reporting.mosaic import Sheet, sheets
+from crack_inspect_ros.reporting.parts import opened
 from crack_inspect_ros.reporting.tables import doubtful_of, utc, widest_first, write_tables
-from crack_inspect_ros.survey.coverage import DROPPED, INSPECTED, Stretch
+from crack_inspect_ros.survey.account import shares_text
+from crack_inspect_ros.survey.coverage import Stretch, account_of
 from crack_inspect_ros.survey.crack import Crack, class_colour, class_names
-from crack_inspect_ros.survey.journal import JOURNAL_FILE, Journal
-from crack_inspect_ros.survey.summary import SHORTEST_PX
+from crack_inspect_ros.survey.journal import Journal
+from crack_inspect_ros.survey.trace import SHORTEST_PX
 
 REPORT_FILE = "report.html"
 FULL_SIZE_CROPS = 200
@@ -36,19 +36,8 @@ _CHART = np.array([300, 225])
 
 def write_report(folder: Path) -> str:
     """And the tables, from a results folder's journal and run.json. It gives the gist."""
-    if not (folder / JOURNAL_FILE).is_file():
-        raise InspectError(
-            f"{folder} has no {JOURNAL_FILE}. Name the folder of a run, or run its source again "
-            "if it is from before release 0.3."
-        )
-    try:
-        about = json.loads((folder / "run.json").read_bytes())
+    with opened(folder) as (journal, about):
         classes_mm = about["settings"]["survey.classes_mm"]
-    except (ValueError, KeyError) as error:
-        raise InspectError(
-            f"{folder / 'run.json'} is damaged. Restore it, or run again."
-        ) from error
-    with closing(Journal(folder / JOURNAL_FILE, create=False)) as journal, journal.guarded():
         cracks = journal.cracks()
         write_tables(cracks, classes_mm, folder)
         pages = jinja2.Environment(
@@ -58,38 +47,60 @@ def write_report(folder: Path) -> str:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        with replacing(folder / REPORT_FILE) as file:
-            facts = _facts(journal, cracks, classes_mm)
+        with rewriting(folder / REPORT_FILE) as file:
+            facts = _facts(journal, cracks, about)
             file.writelines(
                 pages.get_template("page.html").generate(
                     about=about, terms=terms_in(about), **facts
                 )
             )
-    return _gist(facts["cracks"], facts["doubtful"], facts["frames"])
+    return _gist(facts, about)
 
 
-def _gist(cracks: list[Crack], doubtful: list[Crack], frames: Counter[str]) -> str:
-    missed = ", ".join(f"{n} {state}" for state, n in frames.items() if n and state != INSPECTED)
-    found = f"Cracks: {len(cracks)}." if cracks or frames[INSPECTED] else "No result."
-    if cracks and cracks[0].size.width_max:
-        found += f" The widest is {cracks[0].width_text}."
+def _gist(facts: dict[str, Any], about: dict[str, Any]) -> str:
+    cracks, doubtful, account, widest = (
+        facts[name] for name in ("cracks", "doubtful", "account", "widest")
+    )
+    words = [f"Cracks: {len(cracks)}." if cracks or account.shown else "No result."]
+    words += [f"The widest{which} is {crack.width_text}." for which, crack in widest.items()]
     if doubtful:
-        found += f" Doubtful marks, to be checked in doubtful.csv: {len(doubtful)}."
-    found += f" Frames inspected: {frames[INSPECTED]} of {frames.total()}."
-    return found + (f" NOT INSPECTED: {missed}." if missed else "")
+        words.append(f"Doubtful marks, to be checked in doubtful.csv: {len(doubtful)}.")
+    words.append(account.text)
+    if not about["complete"]:
+        words.append("It was cut short, and whatever came after the last save is NOT INSPECTED.")
+    words += [f"NOT INSPECTED: {cause}" for cause in about["lost"]]
+    if len(about["parts"]) > 1:
+        words.append(f"These are the figures of {len(about['parts'])} parts together.")
+    return " ".join(words)
 
 
-def _facts(journal: Journal, found: list[Crack], classes_mm: str) -> dict[str, Any]:
+def _widest(cracks: list[Crack]) -> dict[str, Crack]:
+    """In each unit, by words that say which if there are both."""
+    first = {each.unit: each for each in reversed(cracks)}
+    words = {"mm": " with a scale", "px": " without a scale"}
+    return {
+        words[unit] * (len(first) > 1): first[unit]
+        for unit in words
+        if unit in first and first[unit].size.width_max
+    }
+
+
+def _facts(journal: Journal, found: list[Crack], about: dict[str, Any]) -> dict[str, Any]:
     cracks = widest_first(each for each in found if not each.doubtful)
     stretches, segments = journal.stretches(), journal.segments()
-    frames: Counter[str] = Counter()
-    for each in stretches:
-        frames[each.state] += each.frames
-    inspected = [each for each in stretches if each.state == INSPECTED]
+    account = account_of(stretches).with_remainder(
+        about["source"].get("frames", 0), about["complete"]
+    )
+    inspected = [each for each in stretches if each.narrowest_px]
     start_ns = stretches[0].first_stamp_ns if stretches else 0
-    names, typical = class_names(classes_mm), _typical(inspected)
+    classes_mm = about["settings"]["survey.classes_mm"]
+    by_unit = [
+        [each for each in inspected if bool(each.narrowest_mm) == mm] for mm in (True, False)
+    ]
+    names, typical = class_names(classes_mm), _typical(by_unit[0])
     return {
         "cracks": cracks,
+        "widest": _widest(cracks),
         "doubtful": doubtful_of(found),
         "classes": dict(enumerate(names)) | {None: "no class"},
         "colour": lambda width_class: "#{:02x}{:02x}{:02x}".format(
@@ -102,11 +113,12 @@ def _facts(journal: Journal, found: list[Crack], classes_mm: str) -> dict[str, A
         ],
         "counts": Counter(each.width_class for each in cracks),
         "bases": sorted({basis for each in cracks for basis in each.scale.split()}),
-        "frames": frames,
+        "account": account,
+        "shares": shares_text,
         "stretches": stretches,
         "gaps": [each for each in stretches if each.state == DROPPED],
-        "worst": max(inspected, key=_limit, default=None),
-        "typical": typical,
+        "limits": [(_typical(each), max(each, key=_limit)) for each in by_unit if each],
+        "partly_scaled": bool(by_unit[1]),
         "stills": any(each.began == "still" for each in segments),
         "segments": segments,
         "mosaics": _mosaics(journal, cracks),

@@ -7,11 +7,12 @@ from dataclasses import fields
 from datetime import datetime, timezone
 from pathlib import Path
 
-from crack_inspect_ros.frames.files import replacing
+from crack_inspect_ros.reporting.edits import rewriting
 from crack_inspect_ros.survey.crack import Crack, Size, class_names
 
 _LEADING = ("length", "width_mean", "width_max")
 _PLAIN = ("scale", "branches", "cut_off", "orientation_deg", "frames", "segment")
+_LATER = ("confidence", "area_px2", "area_mm2", "part")
 COLUMNS = (
     "crack_id",
     "frame",
@@ -28,7 +29,7 @@ COLUMNS = (
     *("frame_x_px", "frame_y_px", "time", "stamp_ns", "first_stamp_ns"),
     *("pose_frame", "pose_x_m", "pose_y_m", "pose_z_m", "pose_qx", "pose_qy", "pose_qz", "pose_qw"),
     *("latitude", "longitude", "altitude_m"),
-    "confidence",
+    *_LATER,
 )
 
 
@@ -47,13 +48,15 @@ def write_tables(cracks: list[Crack], classes_mm: str, folder: Path) -> None:
         if crack.fix
     ]
     if features or (folder / "cracks.geojson").exists():
-        with replacing(folder / "cracks.geojson") as file:
+        with rewriting(folder / "cracks.geojson") as file:
             json.dump({"type": "FeatureCollection", "features": features}, file)
 
 
 def widest_first(cracks: Iterable[Crack]) -> list[Crack]:
-    """And then the longest."""
-    return sorted(cracks, key=lambda each: (-(each.size.width_max or 0), -each.size.length))
+    """And then the longest. Pixels cannot be ranked against millimetres, so they come after."""
+    return sorted(
+        cracks, key=lambda each: (not each.mm, -(each.size.width_max or 0), -each.size.length)
+    )
 
 
 def doubtful_of(cracks: list[Crack]) -> list[Crack]:
@@ -62,7 +65,7 @@ def doubtful_of(cracks: list[Crack]) -> list[Crack]:
 
 def _write_csv(cracks: list[Crack], classes_mm: str, path: Path) -> list[dict[str, object]]:
     rows = [_row(crack, class_names(classes_mm)) for crack in cracks]
-    with replacing(path) as file:
+    with rewriting(path) as file:
         writer = csv.DictWriter(file, COLUMNS)
         writer.writeheader()
         writer.writerows({name: _inert(cell) for name, cell in row.items()} for row in rows)
@@ -79,7 +82,7 @@ def utc(stamp_ns: int) -> str | None:
 def _row(crack: Crack, classes: list[str]) -> dict[str, object]:
     row: dict[str, object] = {
         name: getattr(crack, name)
-        for name in ("crack_id", "frame", "width_status", "confidence", *_PLAIN)
+        for name in ("crack_id", "frame", "width_status", *_PLAIN, *_LATER)
     }
     for unit, size in (("px", crack.px), ("mm", crack.mm)):
         for name, value in vars(size).items() if size else ():

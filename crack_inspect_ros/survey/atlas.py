@@ -10,7 +10,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from crack_inspect_ros.frames.geometry import Array, Size, centre_of, corners, project, similarity
+from crack_inspect_ros.frames.geometry import (
+    Array,
+    Size,
+    centre_of,
+    corners,
+    project,
+    similarity,
+    size_of,
+)
+from crack_inspect_ros.frames.visibility import cells_at, grown
 from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.matching import Landmark, match
 from crack_inspect_ros.survey.shelf import Shelf
@@ -22,6 +31,8 @@ KEY_SPACING, NEAR = 0.25, 1.3
 @dataclass
 class Key:
     mosaic_from_key: Array
+    unseen: Array | None
+    """A coarse grid over the frame, true where it did not show the surface."""
     neighbours: dict[int, Array] = field(default_factory=dict)
     """From each one's pixels to this one's."""
 
@@ -51,6 +62,11 @@ class Atlas:
 
     def locate(self, look: Look, guess: Place, search: bool = True) -> Place | None:
         found = match(self._landmarks[guess.key], look, guess.view_from_key, search)
+        return None if found is None else Place(guess.key, found)
+
+    def glance(self, look: Look, guess: Place) -> Place | None:
+        """As `locate`, but it leaves no trace, not even in what waits on disk."""
+        found = match(self._landmarks.peek(guess.key), look, guess.view_from_key)
         return None if found is None else Place(guess.key, found)
 
     def settle(self, look: Look, place: Place) -> Place:
@@ -99,12 +115,18 @@ class Atlas:
         return found
 
     def has_seen(self, key: int, point: Array) -> bool:
-        """Whether a key's point lies well inside any key frame."""
-        around = self.around(Place(key, np.eye(3))).values()
-        shares = (
-            np.array([project(np.linalg.inv(each), point[None])[0] for each in around]) / self.size
-        )
-        return bool((np.abs(shares - 0.5) < 0.45).all(1).any())
+        """Whether a key's point lies well inside what any key frame showed."""
+        for other, key_from_other in self.around(Place(key, np.eye(3))).items():
+            there, unseen = (
+                project(np.linalg.inv(key_from_other), point[None]),
+                self.keys[other].unseen,
+            )
+            hidden = (
+                unseen is not None and unseen[cells_at(there, self.size, size_of(unseen))].any()
+            )
+            if (np.abs(there / self.size - 0.5) < 0.45).all() and not hidden:
+                return True
+        return False
 
     def close(self) -> None:
         self._landmarks.close()
@@ -112,7 +134,9 @@ class Atlas:
     def _add(self, look: Look, mosaic_from_key: Array) -> int:
         self._landmarks.at_hand[len(self.keys)] = Landmark.of(look)
         self._landmarks.put_away(but=48)
-        self.keys.append(Key(mosaic_from_key))
+        unseen = look.visibility.causes > 0
+        coarse = grown(unseen, 8)[::6, ::6].copy() if look.is_clear and unseen.any() else None
+        self.keys.append(Key(mosaic_from_key, coarse))
         centre = project(mosaic_from_key, centre_of(self.size)[None])
         self._centres = np.vstack([self._centres, centre])
         return len(self.keys) - 1

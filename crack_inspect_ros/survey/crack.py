@@ -1,6 +1,6 @@
 """A crack as it is reported."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from crack_inspect_ros.frames.bearings import Fix, Pose
@@ -59,6 +59,28 @@ class Crack:
     """From 0 to 1, by the second look. None if it abstained or was off."""
     doubtful: bool = False
     """Its confidence is too low for the list and the totals."""
+    area_px2: float | None = None
+    area_mm2: float | None = None
+    """If it is map cracking: the area of its closed cells."""
+    part: int = 1
+    """Of the results folder. A live node that starts again begins a new one."""
+
+    def enlarged(self, factor: int) -> "Crack":
+        """For a picture with so many times the pixels along each side."""
+        if factor == 1:
+            return self
+        sizes = {name: value and factor * value for name, value in vars(self.px).items()}
+        x, y = (factor * (each + 0.5) - 0.5 for each in self.at_px)
+        in_px = 1 if self.mm else factor
+        return replace(
+            self,
+            px=Size(**sizes),
+            at_px=(round(x, 1), round(y, 1)),
+            on_mosaic=(factor * self.on_mosaic[0], factor * self.on_mosaic[1]),
+            lines=[[[factor * x, factor * y] for x, y in line] for line in self.lines],
+            profile=[[cell and in_px * cell for cell in row] for row in self.profile],
+            area_px2=self.area_px2 and factor**2 * self.area_px2,
+        )
 
     @property
     def size(self) -> Size:

@@ -16,8 +16,9 @@ from crack_inspect_ros.survey import crack as reported
 from crack_inspect_ros.survey.coverage import Stretch
 from crack_inspect_ros.survey.crack import Crack
 
-SURVEY_FORMAT = 2
-"""Format 1 had no confidences. Its cracks read as listed, and as never judged."""
+SURVEY_FORMAT = 3
+"""Format 1 had no confidences, so its cracks read as listed and as never judged. Formats 1 and 2
+judged frames whole, and did not count the frames in a gap."""
 JOURNAL_FILE = "survey.sqlite"
 _TABLES = f"""
     PRAGMA user_version = {SURVEY_FORMAT};
@@ -33,7 +34,7 @@ _TABLES = f"""
 class SegmentFacts:
     number: int
     began: str
-    """Why: `start`, `still`, `lost`, `resized` or `full`."""
+    """Why: `start`, `still`, `lost`, `resized`, `full` or, across parts, `restart`."""
     first_frame: str
     first_stamp_ns: int
     last_stamp_ns: int
@@ -105,6 +106,10 @@ class Journal:
         shape = "shape" if shapes else """'{"lines": [], "profile": []}'"""
         rows = self._db.execute(f"SELECT facts, {shape} FROM cracks ORDER BY number").fetchall()
         return [Crack(**_revived(facts), **json.loads(more)) for facts, more in rows]
+
+    def last_id(self) -> int:
+        """0 if there is no crack."""
+        return self._db.execute("SELECT max(number) FROM cracks").fetchone()[0] or 0
 
     def crops(self, crack_id: int) -> dict[str, bytes]:
         return dict(self._db.execute("SELECT kind, jpeg FROM crops WHERE number = ?", (crack_id,)))

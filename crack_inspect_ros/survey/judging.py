@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from crack_inspect_ros.frames.geometry import Array, centre_of
+from crack_inspect_ros.frames.visibility import Cause
 from crack_inspect_ros.inference.second_look import SecondLook
 from crack_inspect_ros.survey.centrelines import STEP_PX
 from crack_inspect_ros.survey.gaps import bridges
@@ -79,7 +80,7 @@ def _view_weight(look: Look, points: Array) -> Array:
     quality = look.quality
     if (
         quality is None
-        or quality.fault == "too dark"
+        or (not look.is_clear and look.visibility.shares.get(Cause.TOO_DARK, 0) > 0.5)
         or ("thermal" in look.cameras and quality.noise > NOISIEST_BESIDE_THERMAL)
     ):
         return np.zeros(len(points))

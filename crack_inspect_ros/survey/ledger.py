@@ -2,15 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
 from scipy.spatial import cKDTree
 
 from crack_inspect_ros.frames.geometry import Array, project
+from crack_inspect_ros.frames.visibility import Cause
 from crack_inspect_ros.inference.second_look import SecondLook
 from crack_inspect_ros.survey.atlas import Place
+from crack_inspect_ros.survey.centrelines import STEP_PX
+from crack_inspect_ros.survey.gaps import WIDEST_GAP_PX
 from crack_inspect_ros.survey.judging import Earlier, judged
 from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.shelf import Shelf
@@ -18,9 +21,12 @@ from crack_inspect_ros.survey.sighting import Sighting, slack_px
 from crack_inspect_ros.survey.strands import pieces, runs
 from crack_inspect_ros.survey.trace import (
     COLUMNS,
+    FIRST_X,
     HALF,
     HITS,
     KEY,
+    LAST_X,
+    LAST_Y,
     MISSES,
     ODDS,
     ODDS_WEIGHT,
@@ -49,20 +55,22 @@ class Known:
 class Ledger:
     """`changed` has the traces that were touched, and `absorbed` the ids that are gone."""
 
-    def __init__(self, second_look: SecondLook | None) -> None:
-        self._second_look = second_look
+    def __init__(self, second_look: SecondLook | None, ids: Iterator[int]) -> None:
+        self._second_look, self._ids = second_look, ids
         self.traces: Shelf[Trace] = Shelf()
         self.changed: set[int] = set()
         self.absorbed: list[int] = []
         self._by_key: dict[int, set[int]] = defaultdict(set)
         self._numbers = count()
 
-    def near(self, around: dict[int, Array]) -> Iterator[tuple[int, Trace, Array, Array, Array]]:
+    def near(
+        self, around: dict[int, Array], peek: bool = False
+    ) -> Iterator[tuple[int, Trace, Array, Array, Array]]:
         """Each trace that has points on those keys, and `Trace.placed` in the view."""
         keys = sorted(around)
         stacked = np.array(keys), np.array([around[key] for key in keys])
         for number in sorted(set().union(*(self._by_key.get(key, ()) for key in keys))):
-            trace = self.traces[number]
+            trace = self.traces.peek(number) if peek else self.traces[number]
             yield number, trace, *trace.placed(*stacked)
 
     def enter(
@@ -72,8 +80,12 @@ class Ledger:
         around: dict[int, Array],
         sighting: Sighting | None,
         shown: Callable[[Trace, Array], None],
+        is_sudden: Callable[[Array], Array],
     ) -> None:
-        """`shown` is given each trace that the look shows, and its points in the sighting."""
+        """`shown` is given each trace that the look shows, and its points in the sighting.
+
+        `is_sudden` says which points the last measured frame saw and did not mark.
+        """
         known = self._known(look, around)
         self.traces.put_away(but=len(np.unique(known.owner)) + 200)
         partner = np.full(len(known.points), -1)
@@ -83,23 +95,69 @@ class Ledger:
                 sighting = judged(self._second_look, look, sighting, self._earlier(known, same))
             evidence = _evidence(look, place, sighting)
         # Only a clear frame's silence counts against a crack, and not at its very edge.
-        missed = look.is_clear & look.holds(known.points, 3 * slack_px(look)) & (partner < 0)
+        missed = look.is_clear & look.shows(known.points, 3 * slack_px(look)) & (partner < 0)
         for own in runs(known.owner, np.arange(len(partner))):
             points = self.traces[number := int(known.owner[own[0]])].points
             hit, miss = own[partner[own] >= 0], own[missed[own]]
             points[known.index[miss], MISSES] += known.zoom[miss]
-            if len(hit):
+            if sighting and len(hit):
                 rows = evidence[partner[hit]] * known.zoom[hit, None]
                 rows[:, WEIGHT:] *= known.zoom[hit, None]
                 points[known.index[hit], HITS:] += rows[:, HITS:]
+                points[known.index[hit], LAST_X : LAST_Y + 1] = sighting.points[partner[hit]]
             self.changed.add(number)
+        if self._part(known) and sighting:
+            known = self._known(look, around)
+            same = _pair_up(look, sighting, known)[0]
         if sighting:
-            for group, links, numbers in _groups(sighting, known, same):
+            for group, links, numbers in self._steady_groups(sighting, known, same, is_sudden):
                 number = self._join(look, sighting, evidence, known, same, group, links, numbers)
                 if (same[group] < 0).any():
                     self._by_key[place.key].add(number)
                 self.changed.add(number)
                 shown(self.traces[number], group)
+
+    def forget_fixed(self, look: Look) -> None:
+        """Take back the points that never left a part which has turned out to be the camera's."""
+        for number, trace in self.traces.at_hand.items():
+            first, last = np.hsplit(trace.points[:, FIRST_X : LAST_Y + 1].astype(float), 2)
+            fixed = look.causes(first) == Cause.FIXED_TO_THE_CAMERA
+            fixed &= np.hypot(*(first - last).T) < 4 * slack_px(look)
+            if fixed.any():
+                trace.points[fixed, HITS], trace.points[fixed, MISSES] = 0, 2
+                self.changed.add(number)
+
+    def _part(self, known: Known) -> bool:
+        """Split the traces in view that a false line has joined. Whether there were any."""
+        found = False
+        for number in np.unique(known.owner).tolist():
+            whole = self.traces[number]
+            if parts := whole.parted():
+                for key in np.unique(whole.points[:, KEY]).astype(int).tolist():
+                    self._by_key[key].discard(number)
+            for rank, part in enumerate(parts):
+                own, found = next(self._numbers) if rank else number, True
+                part.crack_id = next(self._ids) if rank else part.crack_id
+                self.traces.at_hand[own] = part
+                self.changed.add(own)
+                for key in np.unique(part.points[:, KEY]).astype(int).tolist():
+                    self._by_key[key].add(own)
+        return found
+
+    def _steady_groups(
+        self, sighting: Sighting, known: Known, same: Array, is_sudden: Callable[[Array], Array]
+    ) -> list[tuple[Array, Array, list[int]]]:
+        """A line that appears between two cracks joins them only if the next frame has it too."""
+        groups, waiting = list(_groups(sighting, known, same)), np.zeros(len(same), bool)
+        for group, _, numbers in groups:
+            if sum(self.traces[number].crack_id > 0 for number in numbers) > 1:
+                new = group[same[group] < 0]
+                sudden = new[is_sudden(sighting.points[new])]
+                waiting[sudden] = STEP_PX * len(sudden) > WIDEST_GAP_PX
+        if not waiting.any():
+            return groups
+        steady = replace(sighting, links=sighting.links[~waiting[sighting.links].any(1)])
+        return [each for each in _groups(steady, known, same) if not waiting[each[0]].any()]
 
     def _earlier(self, known: Known, same: Array) -> Earlier:
         weight, odds = np.zeros((2, len(known.points) + 1))  # the last is for new points
@@ -179,14 +237,15 @@ def _evidence(look: Look, place: Place, sighting: Sighting) -> Array:
     rows = np.zeros((len(sighting.points), COLUMNS), np.float32)
     rows[:, KEY], rows[:, HALF], rows[:, HITS] = place.key, sighting.half_px, 1
     rows[:, X : Y + 1] = project(np.linalg.inv(place.view_from_key), sighting.points)
-    rows[:, WITHIN] = look.holds(sighting.points, 2 * slack_px(look) + sighting.half_px[:, None])
+    rows[:, FIRST_X : LAST_Y + 1] = np.tile(sighting.points, 2)
+    rows[:, WITHIN] = look.shows(sighting.points, 2 * slack_px(look) + sighting.half_px[:, None])
     rows[:, ODDS], rows[:, ODDS_WEIGHT] = sighting.odds * sighting.odds_weight, sighting.odds_weight
     if look.quality:
         px, doubt, per_px = sighting.width_px, sighting.doubt_px, sighting.mm_across
         # By the frame's noise, not each fit's own doubt: that would favour the narrow readings.
         floor = look.quality.resolution_px
         weight = np.isfinite(px) / (floor**2 * (0.04 + look.quality.noise**2))
-        sums = (px, doubt, floor, np.isfinite(per_px), px * per_px, per_px)
+        sums = (px, doubt, sighting.if_linear_px, floor, np.isfinite(per_px), px * per_px, per_px)
         rows[:, WEIGHT:] = np.nan_to_num(
             np.column_stack([weight, *(weight * each for each in sums)])
         )

@@ -71,7 +71,13 @@ def _corners(image: Array) -> Array:
     cells = strength[: rows * height, : columns * width].reshape(rows, height, columns, width)
     y, x = np.divmod(cells.swapaxes(1, 2).reshape(rows, columns, -1).argmax(2), width)
     x, y = x + width * np.arange(columns), y + height * np.arange(rows)[:, None]
-    return 2.0 * (np.column_stack([x.ravel(), y.ravel()]) + 4)
+    points = 2 * (np.column_stack([x.ravel(), y.ravel()]) + 4)
+    # Hidden parts are plain, and their outline does not move with the surface.
+    plain = cv2.erode((image == 128).astype(np.uint8), np.ones((5, 5), np.uint8))
+    if plain.any():
+        beside = cv2.dilate(plain, np.ones((13, 13), np.uint8))
+        points = points[beside[points[:, 1], points[:, 0]] == 0]
+    return points.astype(float)
 
 
 def _refine(before: Array, after: Array, points: Array, guess: Array) -> Array | None:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from crack_inspect_ros.frames.geometry import Array, centre_of
+from crack_inspect_ros.frames.visibility import Cause
 from crack_inspect_ros.inference.second_look import SecondLook
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.atlas import Atlas, Place, travel
@@ -15,10 +16,10 @@ from crack_inspect_ros.survey.journal import Journal, SegmentFacts
 from crack_inspect_ros.survey.ledger import Ledger
 from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.portrait import Portrait, crops_of
-from crack_inspect_ros.survey.scale import scale_of
-from crack_inspect_ros.survey.sighting import Sighting, agreed, sight
-from crack_inspect_ros.survey.summary import SHORTEST_PX, SWELLING, Summary, summarise
-from crack_inspect_ros.survey.trace import Trace
+from crack_inspect_ros.survey.scaling import Scaling
+from crack_inspect_ros.survey.sighting import Sighting, agreed, denied, sight
+from crack_inspect_ros.survey.summary import SWELLING, Summary, summarise
+from crack_inspect_ros.survey.trace import SHORTEST_PX, Trace
 
 MEASURE_EVERY, MEASURE_EVERY_FRAMES = 0.2, 20
 """A frame is measured once the view has moved by this share, or after so many frames."""
@@ -33,6 +34,7 @@ class Office:
     ids: Iterator[int]
     measured: Callable[[Look], str]
     second_look: SecondLook | None
+    scaling: Scaling
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ class Seen:
 
 class Segment:
     def __init__(self, office: Office, number: int, began: str, first: Look) -> None:
-        self.atlas, self._office, self._ledger = Atlas(first), office, Ledger(office.second_look)
+        self.atlas, self._office = Atlas(first), office
+        self._ledger = Ledger(office.second_look, office.ids)
         stamp_ns = first.pair.rgb.stamp_ns
         self.facts = SegmentFacts(number, began, first.pair.name, stamp_ns, stamp_ns, 1)
         self.look, self.place = first, Place(0, np.eye(3))
@@ -54,6 +57,9 @@ class Segment:
         """From the view that was followed before the last one to the last."""
         self.step_frames = 1
         self._before: Look | None = None
+        self._last_measured: Look | None = None
+        self._fixed = first.visibility.causes == Cause.FIXED_TO_THE_CAMERA
+        """The cells that have been so in any frame."""
         self._since, self._waited, self._measures = np.eye(3), 0, 0
         self._summaries: dict[int, tuple[int, Summary | None]] = {}
         self._keep_picture(first)
@@ -110,9 +116,20 @@ class Segment:
             self._measure()
 
     def in_view(self, look: Look, frames: int) -> list[Seen]:
-        """The cracks in a look that comes so many frames after the last that was followed."""
-        place, found = self._guess(frames), []
-        for number, trace, index, points, _ in self._ledger.near(self.atlas.around(place)):
+        """The cracks in a look that comes so many frames after the last that was followed.
+
+        It changes nothing that is measured, so the results are the same whether or not anyone asks.
+        """
+        found = self._seen_from(look, guess := self._guess(frames))
+        sure = not frames or all(each.crack.doubtful or _is_marked(each, look) for each in found)
+        place = None if sure else self.atlas.glance(look, guess)
+        return self._seen_from(look, place) if place else found
+
+    def _seen_from(self, look: Look, place: Place) -> list[Seen]:
+        found = []
+        for number, trace, index, points, _ in self._ledger.near(
+            self.atlas.around(place), peek=True
+        ):
             at = np.full((len(trace.points), 2), -1.0)
             at[index] = points
             held = look.holds(at)
@@ -150,29 +167,43 @@ class Segment:
     def _summary(self, number: int, trace: Trace, lately: bool = False) -> Summary | None:
         """`lately` lets a very long crack's be a little old, so that its cost stays in step."""
         made_at, summary = self._summaries.get(number, (-1, None))
-        if made_at < 0 or self._measures - made_at > lately * (len(trace.points) // 2000):
+        now = self._measures + len(self.atlas.keys)
+        if made_at < 0 or now - made_at > lately * (len(trace.points) // 1000):
             summary = summarise(trace, self.facts.number, self.atlas, self._office.settings)
-            self._summaries[number] = self._measures, summary
+            if summary and (factor := self.look.reduction) > 1:
+                widths = summary.widths * (1 if summary.crack.mm else factor)
+                summary = Summary(summary.crack.enlarged(factor), summary.lines, widths)
+            self._summaries[number] = now, summary
         return summary
 
     def _measure(self) -> None:
         look, office, mask = self.look, self._office, self.look.mask
+        last, last_from_look = self._last_measured, np.linalg.inv(self._since)
+        self._last_measured = look.bare() if look.is_clear else None
         self._since, self._waited, self._measures = np.eye(3), 0, self._measures + 1
+        fixed = look.visibility.causes == Cause.FIXED_TO_THE_CAMERA
+        if (fixed & ~self._fixed).any():
+            self._fixed = self._fixed | fixed
+            self._ledger.forget_fixed(look)
         if self._before:
             mask = agreed(look, self._before, np.linalg.inv(self.step))
-        scale, name = scale_of(look, office.settings), office.measured(look)
+        scale, name = office.scaling.scale(look), office.measured(look)
         sighting = sight(look, mask, scale)
 
         def shown(trace: Trace, points: Array) -> None:
             assert sighting
             trace.bases |= {scale.basis} if scale else set()
-            trace.gamma_doubt_px = look.gamma_doubt_px
+            trace.disputed += office.scaling.disputed and not scale
             if not trace.crack_id and trace.lengths[:, 0].sum() >= SHORTEST_PX:
                 trace.crack_id = next(office.ids)
             if trace.crack_id:
                 self._portray(trace, name, sighting, points)
 
-        self._ledger.enter(look, self.place, self.atlas.around(self.place), sighting, shown)
+        def is_sudden(points: Array) -> Array:
+            return denied(points, last, last_from_look) if last else np.zeros(len(points), bool)
+
+        around = self.atlas.around(self.place)
+        self._ledger.enter(look, self.place, around, sighting, shown, is_sudden)
 
     def _portray(self, trace: Trace, name: str, sighting: Sighting, points: Array) -> None:
         """The best frame shows much of the crack's opening, near its middle, in good light."""
@@ -197,6 +228,14 @@ class Segment:
     def _keep_picture(self, look: Look) -> None:
         if not self._office.journal.path:
             return
+        size = look.size[0] * look.reduction, look.size[1] * look.reduction
         self._office.journal.put_patch(
-            self.facts.number, look.size, self.atlas.keys[-1].mosaic_from_key, look.picture()
+            self.facts.number, size, self.atlas.keys[-1].mosaic_from_key, look.picture()
         )
+
+
+def _is_marked(seen: Seen, look: Look) -> bool:
+    flat = np.vstack([points for _, points, _ in seen.lines])
+    points = look.raw(flat[look.shows(flat)])
+    x, y = np.clip(np.rint(points), 0, np.array(look.size) - 1).astype(int).T
+    return bool(np.count_nonzero(look.mask[y, x]) >= 0.7 * len(points))

@@ -16,13 +16,18 @@ class Shelf(Generic[T]):
 
     def __getitem__(self, number: int) -> T:
         """It becomes the last to be put away."""
-        item = self.at_hand.pop(number, None)
-        if item is None:
-            assert self._store
-            row = self._store.execute("SELECT item FROM items WHERE number = ?", (number,))
-            item = pickle.loads(row.fetchone()[0])
+        item = self.peek(number)
+        self.at_hand.pop(number, None)
         self.at_hand[number] = item
         return item
+
+    def peek(self, number: int) -> T:
+        """To be read, not changed."""
+        if number in self.at_hand:
+            return self.at_hand[number]
+        assert self._store
+        row = self._store.execute("SELECT item FROM items WHERE number = ?", (number,))
+        return pickle.loads(row.fetchone()[0])
 
     def put_away(self, but: int) -> None:
         for number in list(self.at_hand)[:-but]:

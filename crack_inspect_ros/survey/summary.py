@@ -13,17 +13,20 @@ from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.atlas import Atlas
 from crack_inspect_ros.survey.centrelines import BLOCK
 from crack_inspect_ros.survey.crack import Crack, Size
+from crack_inspect_ros.survey.map_cracking import cracked_area
 from crack_inspect_ros.survey.scale import Basis
 from crack_inspect_ros.survey.strands import Strand, strands
 from crack_inspect_ros.survey.trace import (
     DOUBT,
     FLOOR,
     HALF,
+    IF_LINEAR,
     KEY,
     MM,
     MM_PER_PX,
     MM_WEIGHT,
     PX,
+    SHORTEST_PX,
     WEIGHT,
     WITHIN,
     Trace,
@@ -32,14 +35,16 @@ from crack_inspect_ros.survey.trace import (
 )
 from crack_inspect_ros.survey.verdicts import confidence_of
 
-SHORTEST_PX = 40
-"""Anything shorter is not listed: pores and the shadows of stones look the same."""
+LEAST_SCALED = 0.8
+"""A crack gets millimetres if this share of it had a scale, which is carried to the rest."""
 SHORTEST_BRANCH_PX = 20
 SWELLING = 31
 """The points of a median filter that takes out what is under 30 px long."""
 _STRETCH = 2 * BLOCK + 1
 """The points over which the greatest width holds."""
 _PROFILE_POINTS = 120
+GAMMA_MARGIN = 1.25
+"""The fit's own error adds to that of a wrong gamma."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +64,7 @@ class _Gauge:
     per_px: Array
     doubt_px: Array
     floor_px: Array
-    gamma_doubt_px: float
+    if_linear_px: Array
     scale_doubt: float = 0
 
     def over(self, points: Array) -> tuple[float | None, float, float]:
@@ -78,8 +83,13 @@ class _Gauge:
         self, width: Array | float, per_px: Array | float, doubt_px: Array | float, stretches: float
     ) -> Array:
         """Errors of contrast and blur are common to a crack's stretches, and do not average out."""
-        variance_px = 0.12**2 + doubt_px**2 * (0.1 + 1 / stretches) + self.gamma_doubt_px**2 / 4
+        variance_px = 0.12**2 + doubt_px**2 * (0.1 + 1 / stretches)
         return np.sqrt(4 * variance_px * per_px**2 + (0.05**2 + self.scale_doubt**2) * width**2)
+
+    def with_gamma(self, uncertainty: float, points: Array) -> float:
+        """An unknown gamma can only make a crack narrower, so it has no part in the bounds."""
+        narrower = float((self.if_linear_px[points] * self.per_px[points]).mean())
+        return math.hypot(uncertainty, GAMMA_MARGIN * narrower)
 
 
 def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> Summary | None:
@@ -89,8 +99,8 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         return None
     sums = trace.points.astype(float)
     with np.errstate(invalid="ignore"):
-        width_px, doubt_px, floor_px = (
-            sums[:, each] / sums[:, WEIGHT] for each in (PX, DOUBT, FLOOR)
+        width_px, doubt_px, floor_px, if_linear_px = (
+            sums[:, each] / sums[:, WEIGHT] for each in (PX, DOUBT, FLOOR, IF_LINEAR)
         )
         width_mm, mm_per_px = (sums[:, each] / sums[:, MM_WEIGHT] for each in (MM, MM_PER_PX))
     for line in lines:  # a pore or a joint that a crack crosses, under 30 px long, is not its width
@@ -99,15 +109,18 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         share = np.minimum((1.25 * usual + 0.3) / width_px[told], 1)
         width_px[told] *= share
         width_mm[told] *= share
-    gauge = _Gauge(width_px, np.ones(len(sums)), doubt_px, floor_px, trace.gamma_doubt_px)
+    gauge = _Gauge(width_px, np.ones(len(sums)), doubt_px, floor_px, if_linear_px)
     along = [line.along for line in lines]
     px, mm = _size(lines, along, gauge), None
-    if in_mm := _along_mm(trace, lines, mm_per_px):
+    if (along_ratio := _mm_along(trace, lines, mm_per_px)) is not None:
+        along = [
+            np.cumsum(np.diff(line.along, prepend=0) * along_ratio[line.points]) for line in lines
+        ]
+        carried = np.isnan(mm_per_px)
+        mm_per_px = _carried(lines, mm_per_px, along_ratio)
+        width_mm[carried] = (width_px * mm_per_px)[carried]
         scale_doubt = max(basis.doubt for basis in trace.bases)
-        along, gauge = (
-            in_mm,
-            replace(gauge, width=width_mm, per_px=mm_per_px, scale_doubt=scale_doubt),
-        )
+        gauge = replace(gauge, width=width_mm, per_px=mm_per_px, scale_doubt=scale_doubt)
         mm = _size(lines, along, gauge)
 
     keys = np.unique(trace.points[:, KEY]).astype(int)
@@ -115,13 +128,14 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
     x, y = np.linalg.eigh(np.cov(on_mosaic[lines[0].points].T))[1][:, 1]
     portrait, odds = trace.portrait, trace.mean_odds
     confidence = None if odds is None else confidence_of(odds, px.total_length, max(atlas.size))
+    area_px2 = cracked_area([on_mosaic[line.points] for line in lines], px.total_length)
     crack = Crack(
         crack_id=trace.crack_id,
         segment=segment,
         px=px,
         mm=mm,
         scale=" ".join(each.value for each in Basis if mm and each in trace.bases),
-        width_class=_class_of(mm, settings.classes_mm) if mm else None,
+        width_class=class_of(mm, settings.classes_mm) if mm else None,
         branches=len(lines) - 1,
         orientation_deg=round(math.degrees(math.atan2(-y, x))) % 180,
         frames=trace.frames,
@@ -140,6 +154,9 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         profile=_profile(lines[0].points, along[0], gauge),
         confidence=confidence,
         doubtful=confidence is not None and confidence < settings.min_confidence,
+        area_px2=area_px2,
+        area_mm2=area_px2
+        and (round(area_px2 * (mm.total_length / px.total_length) ** 2) if mm else None),
     )
     resolved = np.where(gauge.width >= gauge.floor_px * gauge.per_px, gauge.width, np.nan)
     return Summary(crack, [line.points for line in lines], resolved)
@@ -161,26 +178,26 @@ def _lines(trace: Trace) -> list[Strand]:
     return lines if is_crack else []
 
 
-def _along_mm(trace: Trace, lines: list[Strand], mm_per_px: Array) -> list[Array] | None:
-    """Gaps in the scale are bridged along each line, so long as most of the crack has one."""
+def _mm_along(trace: Trace, lines: list[Strand], mm_per_px: Array) -> Array | None:
+    """At each point, the mm in a pixel of length. None if too little of the crack has a scale."""
     px, mm = trace.lengths.T.astype(float)
     ratio = mm_per_px.copy()
     scaled = np.isfinite(mm) & (px > 0)
     for end in trace.links[scaled].T:
         ratio[end] = mm[scaled] / px[scaled]
-    if np.isfinite(ratio[lines[0].points]).mean() < 0.5:
+    points = np.concatenate([line.points for line in lines])
+    if np.isfinite(ratio[points]).mean() < LEAST_SCALED or 2 * trace.disputed > trace.frames:
         return None
-    found = []
-    for line in lines:
-        own = ratio[line.points]
-        known = np.isfinite(own)
-        own = (
-            np.interp(line.along, line.along[known], own[known])
-            if known.any()
-            else np.nanmedian(ratio)
-        )
-        found.append(np.cumsum(np.diff(line.along, prepend=0) * own))
-    return found
+    return _carried(lines, ratio, np.full_like(ratio, np.nanmedian(ratio)))
+
+
+def _carried(lines: list[Strand], values: Array, otherwise: Array) -> Array:
+    """With the gaps filled along each line, or from `otherwise` on a line that has no value."""
+    filled = np.where(np.isfinite(values), values, otherwise)
+    for line in lines[::-1]:
+        if (known := np.isfinite(own := values[line.points])).any():
+            filled[line.points] = np.interp(line.along, line.along[known], own[known])
+    return filled
 
 
 def _size(lines: list[Strand], along: list[Array], gauge: _Gauge) -> Size:
@@ -201,14 +218,14 @@ def _size(lines: list[Strand], along: list[Array], gauge: _Gauge) -> Size:
             stretch = points[start : start + _STRETCH]
             widest = max(widest, stretch, key=lambda each: surely[each].mean())
     most, most_uncertainty, most_below = gauge.over(widest)
-    if mean is not None and mean_uncertainty > max(
-        0.6 * mean, (1 + gauge.gamma_doubt_px) * float(np.nanmean(gauge.per_px))
-    ):
+    if mean is not None and mean_uncertainty > max(0.6 * mean, float(np.nanmean(gauge.per_px))):
         return Size(*lengths)  # a ragged hollow, or a line that is lost in the grain
     # Noise alone lifts the widest of many stretches just over the limit.
     if mean is None and (most is None or most - most_uncertainty < below):
         mostly_read = sum(map(len, told)) > 0.6 * sum(len(line.points) for line in lines)
         return Size(*lengths, width_below=most_below if mostly_read else None)
+    mean_uncertainty = gauge.with_gamma(mean_uncertainty, told[0])
+    most_uncertainty = gauge.with_gamma(most_uncertainty, widest)
     if most is None or most < (mean or 0):
         most, most_uncertainty = mean, mean_uncertainty
     if mean is None:
@@ -216,7 +233,7 @@ def _size(lines: list[Strand], along: list[Array], gauge: _Gauge) -> Size:
     return Size(*lengths, mean, mean_uncertainty, most, most_uncertainty)
 
 
-def _class_of(mm: Size, classes_mm: str) -> int | None:
+def class_of(mm: Size, classes_mm: str) -> int | None:
     edges = [float(edge) for edge in classes_mm.split()]
     if mm.width_max is not None:
         return bisect_right(edges, mm.width_max)
@@ -232,10 +249,16 @@ def _profile(points: Array, along: Array, gauge: _Gauge) -> list[list[float | No
     starts = np.arange(0, len(points), max(BLOCK, len(points) // _PROFILE_POINTS))
     told = np.isfinite(gauge.width[points])
     with np.errstate(invalid="ignore"):
-        width, per_px, doubt_px, floor_px = (
+        width, per_px, doubt_px, floor_px, if_linear_px = (
             np.add.reduceat(np.where(told, each[points], 0), starts)
             / np.add.reduceat(told, starts, dtype=int)
-            for each in (gauge.width, gauge.per_px, gauge.doubt_px, gauge.floor_px)
+            for each in (
+                gauge.width,
+                gauge.per_px,
+                gauge.doubt_px,
+                gauge.floor_px,
+                gauge.if_linear_px,
+            )
         )
     uncertainty, resolved = (
         gauge.uncertainty(width, per_px, doubt_px, 1),
@@ -243,6 +266,7 @@ def _profile(points: Array, along: Array, gauge: _Gauge) -> list[list[float | No
     )
     middles = (along[starts] + np.append(along[starts[1:]], along[-1])) / 2
     bound = np.maximum(width + uncertainty, floor_px * per_px)
+    uncertainty = np.hypot(uncertainty, GAMMA_MARGIN * if_linear_px * per_px)
     rows = np.column_stack(
         [middles, np.where(resolved, width, np.nan), np.where(resolved, uncertainty, bound)]
     )

@@ -1,25 +1,33 @@
 """Frames in; cracks, each counted once, and coverage out."""
 
+import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 
 import numpy as np
 
-from crack_inspect_ros.frames.frame import Pair
-from crack_inspect_ros.frames.geometry import Array, cell_centres
+from crack_inspect_ros.errors import Notes
+from crack_inspect_ros.frames.frame import Missed, Pair, shrunk
+from crack_inspect_ros.frames.geometry import Array, cell_centres, size_of
 from crack_inspect_ros.inference.second_look import SecondLook, second_look_model
 from crack_inspect_ros.registration.result import Registration
 from crack_inspect_ros.settings import Settings
+from crack_inspect_ros.survey.account import FROZEN, INSPECTED, Account
 from crack_inspect_ros.survey.atlas import travel
-from crack_inspect_ros.survey.coverage import INSPECTED, Coverage, state_of
+from crack_inspect_ros.survey.coverage import Coverage, state_of
 from crack_inspect_ros.survey.crack import Crack
 from crack_inspect_ros.survey.journal import Journal
 from crack_inspect_ros.survey.look import Look
 from crack_inspect_ros.survey.matching import Landmark, match
-from crack_inspect_ros.survey.scale import scale_of
+from crack_inspect_ros.survey.scale import Scale
+from crack_inspect_ros.survey.scaling import Scaling
 from crack_inspect_ros.survey.segment import Office, Seen, Segment
+from crack_inspect_ros.visibility.assessor import Assessor
+
+log = logging.getLogger(__name__)
 
 FOLLOW_EVERY, FOLLOW_EVERY_NS = 0.07, 250_000_000
 """A frame is followed once the view may have moved by this share of itself, or after so long."""
@@ -39,12 +47,14 @@ class View:
     """0 if it has no place on one."""
     cracks: list[Seen]
     doubtful: list[Seen]
+    scale: Callable[[], Scale | None]
 
 
 class Surveyor:
     """Give it one rig's frames in order or, with `sequence=False`, unrelated stills.
 
-    `measured` is told of each frame that is, and gives the name by which to cite it.
+    `measured` is told of each frame that is, and gives the name by which to cite it. `noted` is
+    told once of each reason for which a scale is not used.
     """
 
     def __init__(
@@ -53,6 +63,8 @@ class Surveyor:
         sequence: bool = True,
         journal: Journal | None = None,
         measured: Callable[[Look], str] = lambda look: look.pair.name,
+        noted: Callable[[str], None] = log.warning,
+        first_id: int = 1,
     ) -> None:
         self.settings, self.journal = settings or Settings(), journal or Journal()
         self.segment: Segment | None = None
@@ -65,38 +77,56 @@ class Surveyor:
         self._sequence, self._coverage = sequence, Coverage(sequence)
         model = second_look_model(self.settings)
         self.second_look = SecondLook(model, self.settings) if model else None
-        self._office = Office(self.settings, self.journal, count(1), measured, self.second_look)
+        self.notes = Notes(noted)
+        self._assessor = Assessor(self.settings, sequence)
+        self._scaling = Scaling(self.settings, self.notes.add)
+        self._office = Office(
+            self.settings, self.journal, count(first_id), measured, self.second_look, self._scaling
+        )
         self._numbers = count(1)
         self._former: Segment | None = None
         self._stray: Look | None = None
         self._skipped = self._unplaced = 0
-        self._limit: tuple[float | None, float | None] = None, None
+        self._mm_per_px: float | None = None
+        """The coarsest in the last frame that was followed."""
         self._save_at_s = time.monotonic() + SAVE_EVERY_S
 
     def add(self, pair: Pair, registration: Registration | None, mask: Array) -> None:
-        look = Look(pair, registration, mask, self.settings.gamma)
-        with self.journal.guarded():
-            if self._may_skip(look):
-                self._skipped, self._unplaced = self._skipped + 1, self._unplaced + 1
-            else:
-                self._take(look)
+        look = self._look_at(pair, registration, mask)
+        self.miss(*pair.missed)
+        # If the frame that it repeats was dropped on the way, a repeat is new to the survey.
+        dropped = sum(each.frames for each in pair.missed)
+        if self.look and look.is_clear and look.visibility.repeats > dropped:
+            self.state = FROZEN
+        else:
+            self.state = state_of(look)
+            with self.journal.guarded():
+                if self._may_skip(look):
+                    self._skipped, self._unplaced = self._skipped + 1, self._unplaced + 1
+                else:
+                    self._take(look)
             self.look = look
-            self._coverage.add(look, self.state, *self._limit)
+        self._coverage.add(look, self.state, *self._limit(look))
+
+    def miss(self, *missed: Missed) -> None:
+        """Count frames that came in after the last one, but that will never be added."""
+        for each in missed:
+            self._coverage.miss(each)
 
     def view(self) -> View:
         """Of the last frame."""
-        assert self.look
-        cracks = self._in_view(self.look)
-        if self._skipped and not all(
-            seen.crack.doubtful or _is_marked(seen, self.look) for seen in cracks
-        ):
-            self._skipped, self._unplaced = 0, self._unplaced - 1  # the guess will not do
-            with self.journal.guarded():
-                self._take(self.look)
-            cracks = self._in_view(self.look)
+        look, segment = self.look, self.segment
+        assert look
+        cracks = segment.in_view(look, self._unplaced) if segment and self.following else []
         listed = [seen for seen in cracks if not seen.crack.doubtful]
         doubtful = [seen for seen in cracks if seen.crack.doubtful]
-        return View(self.look, self.state, *self._limit, self.segment_number, listed, doubtful)
+        limit, scale = self._limit(look), partial(self._scaling.scale, look)
+        return View(look, self.state, *limit, self.segment_number, listed, doubtful, scale)
+
+    @property
+    def account(self) -> Account:
+        """Of all frames so far."""
+        return self._coverage.account
 
     @property
     def segment_number(self) -> int:
@@ -131,8 +161,20 @@ class Surveyor:
         if self.second_look:
             self.second_look.close()
 
-    def _in_view(self, look: Look) -> list[Seen]:
-        return self.segment.in_view(look, self._unplaced) if self.segment and self.following else []
+    def _look_at(self, pair: Pair, registration: Registration | None, mask: Array) -> Look:
+        pair = pair if pair.visibility else self._assessor.assess(pair, registration)
+        assert pair.visibility
+        mask, pair = pair.visibility.cleared(mask), pair.reduced()
+        if size_of(mask) != pair.rgb.size:
+            mask = (shrunk(mask, pair.rgb.size) > 127) * np.uint8(255)
+        return Look(pair, registration, mask, self.settings.gamma)
+
+    def _limit(self, look: Look) -> tuple[float | None, float | None]:
+        """The narrowest crack that it could have shown, in px and in mm."""
+        if not (look.quality and look.is_clear) or self.state == FROZEN:
+            return None, None
+        px = look.quality.narrowest_px
+        return px * look.reduction, self._mm_per_px and px * self._mm_per_px
 
     def _may_skip(self, look: Look) -> bool:
         segment = self.segment
@@ -141,16 +183,17 @@ class Surveyor:
         pace = travel(segment.step, look.size) / segment.step_frames
         return (
             (look.size, look.cameras[:1]) == (segment.look.size, segment.look.cameras[:1])
+            and look.is_clear == segment.look.is_clear
             and 0 < look.pair.rgb.stamp_ns - segment.look.pair.rgb.stamp_ns < FOLLOW_EVERY_NS
             and pace * (self._unplaced + 1.5) < FOLLOW_EVERY
         )
 
     def _take(self, look: Look) -> None:
-        self.state, self._limit = state_of(look), (None, None)
-        if look.quality and look.is_clear:
-            scale, px = scale_of(look, self.settings), look.quality.narrowest_px
+        self._scaling.check(look)
+        if look.is_clear:
+            scale = self._scaling.scale(look)
             self.basis = scale.basis.value if scale else None
-            self._limit = px, px * scale.coarsest(cell_centres(look.size, 3)) if scale else None
+            self._mm_per_px = scale.coarsest(cell_centres(look.size, 3)) if scale else None
         if self._place(look):
             self.following, self._skipped, self._unplaced, self._stray = True, 0, 0, None
         else:
@@ -195,9 +238,3 @@ class Surveyor:
                 self._unplaced -= self._skipped
             self._skipped = 0
             self.segment.catch_up()
-
-
-def _is_marked(seen: Seen, look: Look) -> bool:
-    points = look.raw(np.vstack([points for _, points, _ in seen.lines]))
-    x, y = np.clip(np.rint(points), 0, np.array(look.size) - 1).astype(int).T
-    return bool(np.count_nonzero(look.mask[y, x]) > 0.7 * len(points))

@@ -1,21 +1,27 @@
 """The evidence for one crack, gathered over frames."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from crack_inspect_ros.frames.geometry import Array
+from crack_inspect_ros.survey.gaps import WIDEST_GAP_PX
 from crack_inspect_ros.survey.portrait import Portrait
 from crack_inspect_ros.survey.scale import Basis
+from crack_inspect_ros.survey.strands import pieces
 
-COLUMNS = 16
-KEY, X, Y, HALF, HITS, MISSES, WITHIN, ODDS_WEIGHT, ODDS = range(9)
-WEIGHT, PX, DOUBT, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(9, COLUMNS)
-"""The columns of `Trace.points`. X and Y are in the key frame's flat pixels. WITHIN counts
-the hits away from a frame's edge. PX, DOUBT and FLOOR are
-sums by WEIGHT: of the width, its doubt and the frame's resolution. MM and MM_PER_PX are sums by
-MM_WEIGHT, over the frames that had a scale. ODDS is the sum by ODDS_WEIGHT of the second look's
+COLUMNS = 21
+KEY, X, Y, HALF, FIRST_X, FIRST_Y, LAST_X, LAST_Y = range(8)
+HITS, MISSES, WITHIN, ODDS_WEIGHT, ODDS = range(8, 13)
+WEIGHT, PX, DOUBT, IF_LINEAR, FLOOR, MM_WEIGHT, MM, MM_PER_PX = range(13, COLUMNS)
+"""The columns of `Trace.points`. X and Y are in the key frame's flat pixels, and FIRST and LAST
+in those of the first and the last frame that showed the point. WITHIN counts the hits away from the
+edge of what a frame shows. PX, DOUBT, IF_LINEAR and FLOOR are sums by WEIGHT: of the width, its
+doubt, what a linear camera would take off it, and the frame's resolution. MM and MM_PER_PX are sums
+by MM_WEIGHT, over the frames that had a scale. ODDS is the sum by ODDS_WEIGHT of the second look's
 log odds."""
+SHORTEST_PX = 40
+"""Anything shorter is not listed: pores and the shadows of stones look the same."""
 
 
 @dataclass(eq=False)
@@ -29,7 +35,8 @@ class Trace:
     frames: int = 0
     first_ns: int = 0
     bases: set[Basis] = field(default_factory=set)
-    gamma_doubt_px: float = 0
+    disputed: int = 0
+    """So many of its frames had sensors that disagreed on the scale."""
     portrait: Portrait | None = None
 
     @property
@@ -68,9 +75,36 @@ class Trace:
             min(self.first_ns, other.first_ns),
         )
         self.bases |= other.bases
-        self.gamma_doubt_px = max(self.gamma_doubt_px, other.gamma_doubt_px)
+        self.disputed = max(self.disputed, other.disputed)
         if other.portrait and (not self.portrait or other.portrait.score > self.portrait.score):
             self.portrait = other.portrait
+
+    def parted(self) -> list["Trace"]:
+        """If only a line that later frames refute holds it together: its parts, longest first."""
+        count, hits, misses = len(self.points), self.points[:, HITS], self.points[:, MISSES]
+        refuted = misses > np.maximum(2 * hits, 1.5)
+        on_refuted, px = refuted[self.links], self.lengths[:, 0]
+        if px[touching := on_refuted.any(1)].sum() <= WIDEST_GAP_PX:
+            return []
+        run = pieces(count, self.links[on_refuted.all(1)])
+        own_end = np.where(on_refuted[:, 0], self.links[:, 0], self.links[:, 1])[touching]
+        gone = np.bincount(run[own_end], px[touching], count)[run] > WIDEST_GAP_PX
+        kept = ~gone[self.links].any(1)
+        piece = pieces(count, self.links[kept])
+        owner = piece[self.links[:, 0]]
+        upheld_px = np.bincount(owner, px * kept * self.upheld[self.links].all(1))
+        labels = np.argsort(-upheld_px)[: np.count_nonzero(upheld_px >= SHORTEST_PX)]
+        return [
+            replace(
+                self,
+                points=self.points[piece == label],
+                links=(np.cumsum(piece == label) - 1)[self.links[kept & (owner == label)]],
+                lengths=self.lengths[kept & (owner == label)],
+                bases=set(self.bases),
+                portrait=self.portrait and replace(self.portrait, score=0),
+            )
+            for label in (labels if len(labels) > 1 else ())
+        ]
 
     def placed(self, keys: Array, homographies: Array) -> tuple[Array, Array, Array]:
         """The points that belong to those rising keys, where each key's homography puts them,

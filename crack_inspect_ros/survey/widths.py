@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 from scipy.special import ndtr
 
+from crack_inspect_ros.frames.frame import USUAL_GAMMA
 from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.survey.centrelines import BLOCK, Centrelines
 
@@ -37,9 +38,13 @@ class Widths:
     px: Array
     doubt_px: Array
     """One standard deviation."""
+    if_linear_px: Array
+    """How much narrower it is if the camera is linear. 0 if the gamma is known."""
 
 
 def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float) -> Widths:
+    """A gamma of 0 is unknown, and taken as the usual one."""
+    is_known, gamma = gamma > 0, gamma or USUAL_GAMMA
     half_px = lines.half_px.reshape(-1, BLOCK).max(1)
     step_px = np.maximum((half_px + blur_px) / 8, 0.5).astype(np.float32)
     normals = (lines.tangents[:, ::-1] * (1, -1) * step_px.repeat(BLOCK)[:, None]).astype(
@@ -53,6 +58,7 @@ def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float
 
     blur = blur_px / step_px[:, None]
     width, doubt, clear = _fit(light, half, blur, lines.line[::BLOCK])
+    linear = width if is_known else _fit(light ** (1 / gamma), half, blur, lines.line[::BLOCK])[0]
     room = np.abs(normals) * (half + 3 * blur).repeat(BLOCK, 0)
     inside = ((centres > room) & (centres < np.array(size_of(grey)) - 1 - room)).all(1)
     clear &= (inside & ~lines.crowded).reshape(-1, BLOCK).all(1)
@@ -64,7 +70,8 @@ def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float
     ahead = (strides * lines.tangents.reshape(-1, BLOCK, 2)[:, 1:]).sum((1, 2))
     straightness = ahead / (np.linalg.norm(strides, axis=2).sum(1) + 1e-9)
     width_px = np.where(clear, width * step_px * straightness.clip(0.8), np.nan)
-    return Widths(width_px.repeat(BLOCK), (doubt * step_px).repeat(BLOCK))
+    by_stretch = width_px, doubt * step_px, (width - linear) * step_px
+    return Widths(*(each.repeat(BLOCK) for each in by_stretch))
 
 
 def _profiles(grey: Array, points: Array, normals: Array, gamma: float) -> Array:

@@ -1,0 +1,1 @@
+"""Which parts of each RGB frame show the surface, and how well."""
