@@ -30,7 +30,7 @@ from crack_inspect_ros.survey.surveyor import Surveyor
 
 T = TypeVar("T")
 Row = tuple[object, ...]
-STAGES = ("register", "fuse", "segment", "survey")
+STAGES = ("register", "assess", "fuse", "segment", "survey")
 SIZES = {(640, 512): 750, (320, 256): 750, (1920, 1080): 150, (3840, 2160): 45, (5472, 3648): 24}
 RIVALS_PYTHON = Path(".venv/paper/bin/python")
 
@@ -63,7 +63,7 @@ def _sizes() -> Iterator[Row]:
         yield (
             f"{size[0]}×{size[1]}",
             *means_ms,
-            round(100 * means_ms[3] / sum(means_ms)),
+            round(100 * means_ms[4] / sum(means_ms)),
             rate,
             pixel_s / usual_s,
         )
@@ -82,6 +82,7 @@ def _stages_ms(pairs: Iterator[Pair]) -> list[float]:
     with closing(Pipeline()) as pipeline, closing(Surveyor()) as surveyor:
         for pair in pairs:
             registration = timed("register", pipeline.registrar.register, pair)
+            pair = timed("assess", pipeline.assessor.assess, pair, registration)
             fused = timed("fuse", fuse, pipeline.model.fusion, pair, registration)
             mask = timed("segment", pipeline.segmenter.mask, fused)
             timed(

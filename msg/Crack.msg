@@ -33,7 +33,7 @@ string scale
 # From 0 to 1, by the second look. NaN if it abstained or is off.
 float64 confidence
 
-# If it is map cracking, the area of its closed cells.
+# If it is map cracking, the area that it covers.
 float64 area_px2
 float64 area_mm2
 

@@ -82,10 +82,15 @@ def test_thermal(flight, mask_of, name):
     assert count(mask_of(thermal=THERMAL[name](counts)), clean).centreline_f1 > 0.88
 
 
-def test_a_lamp_in_the_thermal_view_changes_nothing_elsewhere(flight, mask_of):
+@pytest.mark.parametrize(("centre", "radius", "counts_up"), [(25, 14, 15_000), (0, 70, 1500)])
+def test_a_lamp_in_the_thermal_view_is_no_crack_and_changes_nothing_elsewhere(
+    flight, mask_of, centre, radius, counts_up
+):
     counts = flight.thermal(1).pixels
-    with_lamp = mask_of(thermal=cv2.circle(counts.copy(), (25, 25), 14, (45_000,), -1))
-    assert count(with_lamp[:, 220:], mask_of(thermal=counts)[:, 220:]).centreline_f1 > 0.95
+    lamp = cv2.circle(np.zeros_like(counts), (centre, centre), radius, (counts_up,), -1)
+    with_lamp, clean = mask_of(thermal=counts + cv2.blur(lamp, (3, 3))), mask_of(thermal=counts)
+    assert count(with_lamp[:, 220:], clean[:, 220:]).centreline_f1 > 0.95
+    assert np.count_nonzero(with_lamp > cv2.dilate(np.uint8(clean), np.ones((9, 9)))) < 100
 
 
 def bayer(bgr, scale):

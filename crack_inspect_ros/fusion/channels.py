@@ -12,6 +12,8 @@ from crack_inspect_ros.fusion.warp import Warp
 
 NEUTRAL = 128
 """No contrast here, or no camera."""
+LAMP_SPREADS = 15
+"""So many times the surface's usual difference from its median is no part of the surface."""
 _recent: deque[tuple[Array, Array]] = deque(maxlen=2)
 
 
@@ -45,6 +47,9 @@ def visible_contrast(grey: Array) -> Array:
 def thermal_contrast(grey: Array) -> Array:
     """Independent of offset and gain, and of dead pixels or something hot elsewhere in view."""
     level = grey - float(np.median(grey[::8, ::8]))
+    lamps = _lamps(level)
+    if lamps is not None:
+        level = _filled(level, lamps)
     median = cv2.medianBlur(level, 3)
     spikes = level - median
     limit = 5 * float(np.percentile(np.abs(spikes[::4, ::4]), 80))
@@ -52,11 +57,41 @@ def thermal_contrast(grey: Array) -> Array:
     _, spread, spare = _take_out_mean(detail, cell_px=max(grey.shape) / 64)
     floor = max(float(np.median(spread)), 0.01 * float(spread.mean()), 1e-12)
     contrast = _quantised(detail, spread + floor, 30, spare)
+    if lamps is not None:
+        hidden = cv2.blur(cv2.dilate(lamps, np.ones((15, 15), np.uint8)).astype(np.float32), (9, 9))
+        contrast = np.rint(contrast + hidden * (np.float32(NEUTRAL) - contrast)).astype(np.uint8)
     # Fade out, so that the edge of the thermal view is not a line in the fused image.
     for ring, share in enumerate((0.0, 0.35, 0.7)):
         for edge in (contrast[ring], contrast[~ring], contrast[:, ring], contrast[:, ~ring]):
             edge[:] = NEUTRAL + share * (edge.astype(np.float32) - NEUTRAL)
     return contrast
+
+
+def _lamps(level: Array) -> Array | None:
+    """uint8, 1 on and around broad things that are far hotter or colder than the surface."""
+    limit = LAMP_SPREADS * float(np.percentile(np.abs(level[::8, ::8]), 60))
+    if not 0 < limit < cv2.norm(level, cv2.NORM_INF):
+        return None
+    side = max(level.shape) // 80 * 2 + 3
+    square = np.ones((side, side), np.uint8)
+    cores = cv2.morphologyEx((np.abs(level) > limit).astype(np.uint8), cv2.MORPH_OPEN, square)
+    if not cores.any():
+        return None
+    glow = cv2.dilate(cores, square, iterations=4) & (np.abs(level) > limit / 3)
+    return cv2.dilate(glow, square)
+
+
+def _filled(level: Array, holes: Array) -> Array:
+    """Each hole gets the level of the surface around it, so that it has no edge."""
+    small = max(level.shape[1] // 8, 1), max(level.shape[0] // 8, 1)
+    kept = (holes == 0).astype(np.float32)
+    total, weight = (shrunk(each, small) for each in (level * kept, kept))
+    near, far = (
+        [cv2.GaussianBlur(each, (0, 0), sigma) for each in (total, weight)] for sigma in (0.8, 5)
+    )
+    around = (near[0] + 0.01 * far[0]) / (near[1] + 0.01 * far[1] + 1e-12)
+    share = cv2.blur(cv2.dilate(1 - kept, np.ones((7, 7), np.uint8)), (7, 7))
+    return level + share * (cv2.resize(around, size_of(level)) - level)
 
 
 def _take_out_mean(image: Array, cell_px: float) -> tuple[Array, Array, Array]:

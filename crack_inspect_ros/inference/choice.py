@@ -1,6 +1,7 @@
 """Which back end runs. Each is imported only if tried: onnxruntime's import aborts some Orins."""
 
 import logging
+import sys
 from pathlib import Path
 
 from crack_inspect_ros.errors import InspectError
@@ -26,7 +27,8 @@ def open_backend(model: Model, settings: Settings) -> Backend:
         except (ImportError, InspectError, RuntimeError) as error:
             refusals.append(f"{name} cannot run: {str(error).rstrip('.')}.")
             # At once, because importing the next one may abort the process.
-            if name != candidates[-1] and not model.is_second_look:
+            is_repeat = model.is_second_look and "onnxruntime" in sys.modules
+            if name != candidates[-1] and not is_repeat:
                 log.log(logging.WARNING if has_gpu else logging.INFO, refusals[-1])
         else:
             why = "the fastest that works" if settings.backend == "auto" else "as asked"

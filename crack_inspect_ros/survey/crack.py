@@ -61,7 +61,7 @@ class Crack:
     """Its confidence is too low for the list and the totals."""
     area_px2: float | None = None
     area_mm2: float | None = None
-    """If it is map cracking: the area of its closed cells."""
+    """If it is map cracking: the area that it covers."""
     part: int = 1
     """Of the results folder. A live node that starts again begins a new one."""
 

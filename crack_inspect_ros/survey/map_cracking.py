@@ -12,7 +12,7 @@ LARGEST_DRAWING_PX = 2000
 
 
 def cracked_area(lines: list[Array], total_length_px: float) -> float | None:
-    """The area of the cells that N×2 lines enclose, in px². None if they are too few to be a net.
+    """The area that a net of N×2 lines covers, in px². None if they enclose too few cells.
 
     The lines may be drawn at another scale than the one at which that length was measured.
     """
@@ -28,6 +28,12 @@ def cracked_area(lines: list[Array], total_length_px: float) -> float | None:
     is_cell[[0, labels[0, 0]]] = False  # the lines themselves, and all that is outside
     if is_cell.sum() < FEWEST_CELLS:
         return None
-    cells = cv2.dilate(is_cell[labels].astype(np.uint8), np.ones((thickness + 2,) * 2, np.uint8))
+    # Cells at the rim are open, so the extent is all that a disc of two cells' width cannot reach.
+    radius = int(np.sqrt(np.median(sizes[is_cell, cv2.CC_STAT_AREA]))) + thickness
+    padded = np.pad(~drawing, radius + 2, constant_values=255)
+    reached = (cv2.distanceTransform(padded, cv2.DIST_L2, 5) > radius).astype(np.uint8)
+    extent = np.count_nonzero(
+        cv2.distanceTransform(1 - reached, cv2.DIST_L2, 5) > radius + thickness / 2
+    )
     length_px = sum(np.hypot(*np.diff(line, axis=0).T).sum() for line in lines)
-    return float(round(cv2.countNonZero(cells) * (total_length_px / length_px / shrink) ** 2))
+    return float(round(extent * (total_length_px / length_px / shrink) ** 2))

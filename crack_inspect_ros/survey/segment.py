@@ -56,6 +56,8 @@ class Segment:
         self.step = np.eye(3)
         """From the view that was followed before the last one to the last."""
         self.step_frames = 1
+        self.pace = 0.0
+        """In views a frame. It falls slowly, since a camera that has just stopped may turn back."""
         self._before: Look | None = None
         self._last_measured: Look | None = None
         self._fixed = first.visibility.causes == Cause.FIXED_TO_THE_CAMERA
@@ -91,6 +93,7 @@ class Segment:
         if moved > 2 * MEASURE_EVERY or (self.look.is_clear and not look.is_clear):
             self.catch_up()
         self.step, self.step_frames, self._since = step, frames, step @ self._since
+        self.pace = max(travel(step, look.size) / frames, self.pace / 2)
         keys = len(self.atlas.keys)
         clearer = look.is_clear and not self.look.is_clear
         self._before = None if clearer else self.look.bare()  # a poor frame has no say
@@ -121,9 +124,10 @@ class Segment:
         It changes nothing that is measured, so the results are the same whether or not anyone asks.
         """
         found = self._seen_from(look, guess := self._guess(frames))
-        sure = not frames or all(each.crack.doubtful or _is_marked(each, look) for each in found)
-        place = None if sure else self.atlas.glance(look, guess)
-        return self._seen_from(look, place) if place else found
+        if not frames or all(each.crack.doubtful or _is_marked(each, look) for each in found):
+            return found
+        place = self.atlas.glance(look, guess)
+        return self._seen_from(look, place) if place else []
 
     def _seen_from(self, look: Look, place: Place) -> list[Seen]:
         found = []

@@ -111,7 +111,12 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         width_mm[told] *= share
     gauge = _Gauge(width_px, np.ones(len(sums)), doubt_px, floor_px, if_linear_px)
     along = [line.along for line in lines]
-    px, mm = _size(lines, along, gauge), None
+    keys = np.unique(trace.points[:, KEY]).astype(int)
+    on_mosaic = trace.placed(keys, np.array([atlas.keys[key].mosaic_from_key for key in keys]))[1]
+    area_px2 = cracked_area(
+        [on_mosaic[line.points] for line in lines], sum(each[-1] for each in along)
+    )
+    px, mm = _size(lines, along, gauge, bool(area_px2)), None
     if (along_ratio := _mm_along(trace, lines, mm_per_px)) is not None:
         along = [
             np.cumsum(np.diff(line.along, prepend=0) * along_ratio[line.points]) for line in lines
@@ -121,14 +126,11 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         width_mm[carried] = (width_px * mm_per_px)[carried]
         scale_doubt = max(basis.doubt for basis in trace.bases)
         gauge = replace(gauge, width=width_mm, per_px=mm_per_px, scale_doubt=scale_doubt)
-        mm = _size(lines, along, gauge)
+        mm = _size(lines, along, gauge, bool(area_px2))
 
-    keys = np.unique(trace.points[:, KEY]).astype(int)
-    on_mosaic = trace.placed(keys, np.array([atlas.keys[key].mosaic_from_key for key in keys]))[1]
     x, y = np.linalg.eigh(np.cov(on_mosaic[lines[0].points].T))[1][:, 1]
     portrait, odds = trace.portrait, trace.mean_odds
     confidence = None if odds is None else confidence_of(odds, px.total_length, max(atlas.size))
-    area_px2 = cracked_area([on_mosaic[line.points] for line in lines], px.total_length)
     crack = Crack(
         crack_id=trace.crack_id,
         segment=segment,
@@ -200,29 +202,32 @@ def _carried(lines: list[Strand], values: Array, otherwise: Array) -> Array:
     return filled
 
 
-def _size(lines: list[Strand], along: list[Array], gauge: _Gauge) -> Size:
+def _size(lines: list[Strand], along: list[Array], gauge: _Gauge, is_net: bool) -> Size:
     lengths = float(along[0][-1]), float(sum(each[-1] for each in along))
     told = [line.points[np.isfinite(gauge.width[line.points])] for line in lines]
-    # A few readable spots say nothing of the rest.
-    if len(told[0]) < 0.3 * len(lines[0].points):
-        return Size(*lengths)
+    # A few readable spots say nothing of the rest. In a net, though, forks leave only such spots.
+    if len(told[0]) < 0.3 * len(path := lines[0].points):
+        if not is_net or sum(map(len, told)) < 10 * BLOCK:
+            return Size(*lengths)
+        path = told[0] = np.concatenate(told)
     # Where it cannot be read, as at a fork or a faint tip, it is most like the nearest that can.
-    known = np.flatnonzero(np.isfinite(gauge.width[lines[0].points]))
-    nearest = ((known[1:] + known[:-1]) / 2).searchsorted(np.arange(len(lines[0].points)))
+    known = np.flatnonzero(np.isfinite(gauge.width[path]))
+    nearest = ((known[1:] + known[:-1]) / 2).searchsorted(np.arange(len(path)))
     mean, mean_uncertainty, below = gauge.over(told[0][nearest])
     # The stretch that is most surely wide: the widest reading is often just the worst.
     widest, surely = told[0], gauge.width - gauge.doubt_px * gauge.per_px
+    span = _STRETCH * (3 if is_net else 1)  # of a net's many short sides, some overlap at a fork
     for points in told:
-        if len(points) >= _STRETCH:
-            start = np.convolve(surely[points], np.ones(_STRETCH), "valid").argmax()
-            stretch = points[start : start + _STRETCH]
+        if len(points) >= span:
+            start = np.convolve(surely[points], np.ones(span), "valid").argmax()
+            stretch = points[start : start + span]
             widest = max(widest, stretch, key=lambda each: surely[each].mean())
     most, most_uncertainty, most_below = gauge.over(widest)
     if mean is not None and mean_uncertainty > max(0.6 * mean, float(np.nanmean(gauge.per_px))):
         return Size(*lengths)  # a ragged hollow, or a line that is lost in the grain
     # Noise alone lifts the widest of many stretches just over the limit.
     if mean is None and (most is None or most - most_uncertainty < below):
-        mostly_read = sum(map(len, told)) > 0.6 * sum(len(line.points) for line in lines)
+        mostly_read = is_net or sum(map(len, told)) > 0.6 * sum(len(line.points) for line in lines)
         return Size(*lengths, width_below=most_below if mostly_read else None)
     mean_uncertainty = gauge.with_gamma(mean_uncertainty, told[0])
     most_uncertainty = gauge.with_gamma(most_uncertainty, widest)

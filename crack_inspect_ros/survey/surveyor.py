@@ -16,7 +16,6 @@ from crack_inspect_ros.inference.second_look import SecondLook, second_look_mode
 from crack_inspect_ros.registration.result import Registration
 from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.survey.account import FROZEN, INSPECTED, Account
-from crack_inspect_ros.survey.atlas import travel
 from crack_inspect_ros.survey.coverage import Coverage, state_of
 from crack_inspect_ros.survey.crack import Crack
 from crack_inspect_ros.survey.journal import Journal
@@ -180,12 +179,11 @@ class Surveyor:
         segment = self.segment
         if not (self._sequence and self.following and segment and segment.facts.frames > 3):
             return False
-        pace = travel(segment.step, look.size) / segment.step_frames
         return (
             (look.size, look.cameras[:1]) == (segment.look.size, segment.look.cameras[:1])
             and look.is_clear == segment.look.is_clear
             and 0 < look.pair.rgb.stamp_ns - segment.look.pair.rgb.stamp_ns < FOLLOW_EVERY_NS
-            and pace * (self._unplaced + 1.5) < FOLLOW_EVERY
+            and segment.pace * (self._unplaced + 1.5) < FOLLOW_EVERY
         )
 
     def _take(self, look: Look) -> None:
@@ -210,7 +208,10 @@ class Surveyor:
             return self._begin(look, "full")
         if self.segment.follow(look, self._unplaced + 1):
             return True
+        had_skipped = self._skipped
         self._catch_up()
+        if had_skipped and self.segment.follow(look, self._unplaced + 1):  # the pace has changed
+            return True
         if self._former and self._former.follow(look, 1):
             self._former, self.segment = self.segment, self._former
             return True

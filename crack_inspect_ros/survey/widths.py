@@ -28,6 +28,8 @@ _BANDS[_BANDS < 1e-6] = 0  # denormal floats are slow
 
 CONTRAST, CONTRAST_DOUBT = 0.8, 0.15
 """The share of light that an open crack swallows, where the picture does not tell."""
+LINEAR_CONTRASTS = 0.55, 0.68
+"""A camera is taken not to be linear if the crack would then be fainter than the first of these."""
 _LOOSELY = 2 * CONTRAST_DOUBT
 
 
@@ -57,8 +59,11 @@ def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float
     light = _profiles(grey, centres, normals, gamma).reshape(-1, BLOCK, len(_ACROSS)).mean(1)
 
     blur = blur_px / step_px[:, None]
-    width, doubt, clear = _fit(light, half, blur, lines.line[::BLOCK])
-    linear = width if is_known else _fit(light ** (1 / gamma), half, blur, lines.line[::BLOCK])[0]
+    width, doubt, clear, _ = _fit(light, half, blur, lines.line[::BLOCK])
+    narrower = np.zeros_like(width)
+    if not is_known:
+        linear, _, _, contrast = _fit(light ** (1 / gamma), half, blur, lines.line[::BLOCK])
+        narrower = (width - linear) * np.interp(contrast, LINEAR_CONTRASTS, (0, 1))
     room = np.abs(normals) * (half + 3 * blur).repeat(BLOCK, 0)
     inside = ((centres > room) & (centres < np.array(size_of(grey)) - 1 - room)).all(1)
     clear &= (inside & ~lines.crowded).reshape(-1, BLOCK).all(1)
@@ -70,7 +75,7 @@ def measure_widths(grey: Array, lines: Centrelines, gamma: float, blur_px: float
     ahead = (strides * lines.tangents.reshape(-1, BLOCK, 2)[:, 1:]).sum((1, 2))
     straightness = ahead / (np.linalg.norm(strides, axis=2).sum(1) + 1e-9)
     width_px = np.where(clear, width * step_px * straightness.clip(0.8), np.nan)
-    by_stretch = width_px, doubt * step_px, (width - linear) * step_px
+    by_stretch = width_px, doubt * step_px, narrower * step_px
     return Widths(*(each.repeat(BLOCK) for each in by_stretch))
 
 
@@ -96,8 +101,8 @@ def _off_centre(light: Array, half: Array) -> Array:
     return darkness @ _ACROSS / (darkness.sum(1) + 1e-20)
 
 
-def _fit(light: Array, half: Array, blur: Array, line: Array) -> tuple[Array, Array, Array]:
-    """Each stretch's width, its doubt, and whether there is a band to measure."""
+def _fit(light: Array, half: Array, blur: Array, line: Array) -> tuple[Array, ...]:
+    """Each stretch's width, its doubt, whether there is a band to measure, and its contrast."""
     distance = _ACROSS[_REACH:]
     flank = np.abs(_ACROSS) > np.minimum(1.3 * half + 2 * blur, _REACH - 6)
     light = light / np.average(light, 1, flank)[:, None]
@@ -146,7 +151,7 @@ def _fit(light: Array, half: Array, blur: Array, line: Array) -> tuple[Array, Ar
     width = np.exp(by_width @ np.log(_WIDTHS))
     doubt = np.sqrt((by_width * (_WIDTHS - width[:, None]) ** 2).sum(1))
     clear = (stands_out > 1) & (_by_line(stands_out, line) > 3) & (width < 0.85 * _WIDTHS[-1])
-    return width, doubt, clear
+    return width, doubt, clear, contrast[:, 0]
 
 
 def _by_line(values: Array, line: Array) -> Array:

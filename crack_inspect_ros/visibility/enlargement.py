@@ -9,7 +9,7 @@ from crack_inspect_ros.frames.visibility import grid_of
 from crack_inspect_ros.visibility.quality import quality_of
 
 FEWEST_PIXELS = 150_000
-SOFT_PX, SHARP_PX, SHARP_ENOUGH_PX = 2.2, 1.2, 1.8
+SOFT_PX, SHARP_PX, SHARP_ENOUGH_PX = 2.0, 1.2, 1.8
 NOISIEST = 0.012
 """Enlarging smooths the noise too. A soft photograph with more than this is out of focus."""
 

@@ -15,8 +15,9 @@ _BLUR_PX_BY_RATIO = (1.0, 1.1, 1.33, 1.52, 1.67, 2.0), (6.0, 4.0, 2.1, 1.3, 0.95
 _STRIPS = 30
 _MEDIAN_BEND = 0.6745 * np.linalg.norm(np.convolve(_SLOPES[0][0], (1, 0, -1)))
 """Of the finer slope over 2 px, for a noise of 1."""
-FAINTEST_GRAIN = 0.005
-"""As a share of the grey level. Fainter grain may be noise, and says nothing of the focus."""
+COARSE_NOISE = 0.0017, 0.0078
+"""The least and the most that is assumed, as shares of the grey level. Grain that is no stronger
+than that says nothing of the focus."""
 ROUNDING = 0.4
 """The least noise of whole numbers. Rounding or compression hides noise along with the cracks."""
 
@@ -89,8 +90,8 @@ def _sharpness(strips: Array, usable: Array) -> _Sharpness:
     grain = float(np.partition(bends, at := bends.size // 2)[at]) if bends.size else 0
     # JPEG leaves a noise that is too coarse for `_finest`, and that would pass for sharp grain.
     noise = cv2.mean(_finest(strips), usable[:, 1:-1].astype(np.uint8))[0] / 3**0.5
-    faintest = FAINTEST_GRAIN * level
-    noise = max(noise, np.clip(1.1 * grain / _MEDIAN_BEND, 0.35 * faintest, faintest))
+    least, most = (share * level for share in COARSE_NOISE)
+    noise = max(noise, np.clip(1.1 * grain / _MEDIAN_BEND, least, most))
     # An edge looks soft to a strip that crosses it at a slant.
     sideways, along = (
         _greatest_near(each, 17)
@@ -115,7 +116,7 @@ def _sharpness(strips: Array, usable: Array) -> _Sharpness:
     return _Sharpness(
         float(blur_px),
         float(grain + 5e-4 * level),
-        is_smooth=grain < 1.2 * _MEDIAN_BEND * min(noise, 2 * faintest),
+        is_smooth=grain < 1.2 * _MEDIAN_BEND * min(noise, 1.5 * most),
         has_edges=steepest[1] > 0.0015 * level,
     )
 

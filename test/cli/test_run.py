@@ -70,8 +70,7 @@ def test_rgb_alone_with_a_repeated_name_a_blind_frame_and_a_bad_file(command, fo
         for line in lines(tmp_path / "out/frames.jsonl")
     ]
     assert found == [("a", None, True), ("a_1", None, True), ("black", None, False)]
-    assert "no camera had signal: 1" in printed
-    assert "could not be read: 1" in printed
+    assert "Frames inspected: 2 of 4. NOT INSPECTED: 1 too dark, 1 unreadable." in printed
 
 
 @pytest.mark.parametrize(

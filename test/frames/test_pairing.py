@@ -127,14 +127,18 @@ def test_a_frozen_thermal_camera_is_left_out_but_a_replayed_still_is_not():
 
 
 @pytest.mark.parametrize(
-    ("width", "focal", "note"),
-    [(1, 0, "all zeros"), (2, 9, "it is for 2×1 images, not 1×1"), (1, 9, None)],
+    ("size", "focal", "note"),
+    [
+        ((64, 64), 0, "all zeros"),
+        ((128, 64), 90, "for 128×64 images, not 64×64"),
+        ((64, 64), 90, None),
+    ],
 )
-def test_camera_info_that_cannot_serve_is_ignored_with_a_note(width, focal, note):
-    pairer, k = fed([]), [focal, 0, 0, 0, focal, 0, 0, 0, bool(focal)]
-    info = SimpleNamespace(width=width, height=1, k=k, d=[0.1] * 5, distortion_model="plumb_bob")
-    pairer.receive("rgb/camera_info", info)
-    lens = pairer.decode(pairer.image("rgb", message(5)), None).rgb.lens
+def test_camera_info_that_cannot_serve_is_ignored_with_a_note(messages, size, focal, note):
+    pairer = fed([])
+    pairer.receive("rgb/camera_info", messages.info(size, focal, d=[0.1] * 5))
+    rgb = message(5, width=64, height=64, step=64, data=bytes(64 * 64))
+    lens = pairer.decode(pairer.image("rgb", rgb), None).rgb.lens
     assert (lens is None, [note in each for each in pairer.notes.values()]) == (
         bool(note),
         [True] * bool(note),

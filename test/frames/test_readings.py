@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
+from crack_inspect_ros.errors import BadFrameError
 from crack_inspect_ros.frames.bearings import Fix, Pose
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.readings import Readings
@@ -71,11 +72,9 @@ def test_compressed_depth_is_read_unless_stale(kind, expected):
     assert (depth(5000).aligned, depth(5000, "depth").aligned, depth(4700)) == (True, False, None)
 
 
-def test_a_rectified_image_takes_its_scale_from_the_projection():
-    p = (700, 0, 320, 0, 0, 700, 256, 0, 0, 0, 1, 0)
-    info = Message(
-        width=640, height=512, k=np.eye(3).ravel(), d=(0.1,) * 5, p=p, distortion_model="plumb_bob"
-    )
+def test_a_rectified_image_takes_its_scale_from_the_projection(messages):
+    info = messages.info(d=[0.1] * 5)
+    info.p[0] = info.p[5] = 700
     camera = read("rgb/rectified_info", info).camera
     assert (camera.k[0], camera.distorts) == (700, False)
 
@@ -89,9 +88,17 @@ def test_an_altimeter_or_a_goal_is_not_taken_unasked():
         "/goal_pose": "geometry_msgs/msg/PoseStamped",
         "/odom": "nav_msgs/msg/Odometry",
     }
-    assert choose_inputs(types, bool, Topics()) == {
+    assert choose_inputs(types, lambda _: None, Topics()) == {
         "rgb/image": "/c/color/image",
         "depth/image": "/c/aligned_depth_to_color/image",
         "pose": "/odom",
     }
-    assert choose_inputs(types, bool, Topics(range="lidar_down"))["range"] == "/lidar_down"
+    assert (
+        choose_inputs(types, lambda _: None, Topics(range="lidar_down"))["range"] == "/lidar_down"
+    )
+
+
+def test_rvl_depth_is_refused_by_name():
+    message = Message(header=header(5000), format="16UC1; compressedDepth rvl", data=bytes(99))
+    with pytest.raises(BadFrameError, match="RVL"):
+        read("depth/image", message).depth.read()

@@ -120,7 +120,8 @@ def test_a_folder_pairs_by_stem_in_natural_order(folder, tmp_path):
     (tmp_path / "rgb/f3.png").write_bytes((folder / "rgb/000000.png").read_bytes()[:5000])
     source = Source(tmp_path, Settings())
     assert [(pair.name, bool(pair.thermal)) for pair in source] == [("f2", False), ("f10", True)]
-    assert ["f3.png" in cause for cause in source.skipped] == [True]
+    spare, torn = source.skipped
+    assert ("spare.png is not inspected" in spare, "f3.png" in torn) == (True, True)
 
 
 def test_thermal_names_that_match_nothing_are_refused(folder, tmp_path):
@@ -160,3 +161,19 @@ def test_a_sequence_loses_its_telemetry_and_then_its_frozen_frames(folder, tmp_p
         (320, 256),
     ]
     assert ["repeat" in cause for cause in source.skipped] == [True]
+
+
+def test_salvage_reads_a_jazzy_range(jazzy_messages):
+    frame = {
+        "/range": jazzy_messages.range(0.5, variance=0.1),
+        "/image": jazzy_messages.image(np.eye(9, dtype="u1")),
+    }
+    ((path := jazzy_messages.bag([frame] * 3)) / "metadata.yaml").unlink()
+    assert [pair.range_m for pair in Source(path, Settings())] == [0.5] * 3
+
+
+def test_a_whole_bag_is_read_without_the_salvage_code(bag, monkeypatch):
+    for name in ("bag", "storage"):
+        monkeypatch.delitem(sys.modules, f"crack_inspect_ros.frames.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, "crack_inspect_ros.frames.salvage", None)
+    assert len(list(Source(bag, Settings()))) == 20

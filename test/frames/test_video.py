@@ -90,7 +90,7 @@ def test_frames_before_the_first_key_frame_are_reported_not_made_up(command, tmp
         for pair in Source(path, Settings())
     }
     assert found == {index: index for index in range(10 - len(found), 10)}
-    assert f"could not be read: {9 - len(found)}" in command("run", path, "--out", tmp_path / "out")
+    assert f"{9 - len(found)} unreadable" in command("run", path, "--out", tmp_path / "out")
 
 
 def test_an_mp4_is_an_rgb_sequence(tmp_path):
@@ -106,3 +106,40 @@ def test_an_mp4_is_an_rgb_sequence(tmp_path):
     path.write_bytes(path.read_bytes()[:900])
     with pytest.raises(InspectError, match="cut short"):
         Source(path, Settings())
+
+
+def video_of(path, pictures, aspect=None, **options):
+    with av.open(path, "w") as container:
+        height, width = pictures[0].shape
+        stream = container.add_stream(
+            "libx264", 10, {"crf": "8", **options}, width=width, height=height
+        )
+        if aspect:
+            stream.codec_context.sample_aspect_ratio = aspect
+        for picture in [*pictures, None]:
+            container.mux(
+                stream.encode(
+                    None if picture is None else av.VideoFrame.from_ndarray(picture, "gray")
+                )
+            )
+    return path
+
+
+@pytest.mark.parametrize("kind", ["interlaced", "interlaced at rest", "wide pixels", "tall pixels"])
+def test_video_gives_true_widths_however_its_pixels_are_stored(wall_with, run, tmp_path, kind):
+    wall = wall_with(
+        [((300, 60), (330, 450), 6), ((400, 200), (620, 215), 6)], (800, 512), zigzag_px=3
+    )
+    fields = wall.pictures(range(0, 80, 10))
+    pictures, options = fields[::2], {"flags": "+ildct+ilme"}
+    if kind == "interlaced":
+        for picture, later in zip(pictures, fields[1::2], strict=True):
+            picture[1::2] = later[1::2]
+    elif "pixels" in kind:
+        size, aspect = (
+            ((480, 512), Fraction(4, 3)) if "wide" in kind else ((640, 384), Fraction(3, 4))
+        )
+        pictures = [cv2.resize(each, size, interpolation=cv2.INTER_AREA) for each in pictures]
+        options = {"aspect": aspect}
+    _, rows, _ = run(video_of(tmp_path / "a.mp4", pictures, **options), "--second-look", "none")
+    assert [float(row["width_mean_px"]) for row in rows] == pytest.approx([6, 6], abs=0.45)

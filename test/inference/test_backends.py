@@ -137,9 +137,31 @@ def test_a_named_back_end_never_falls_back_and_auto_says_why(caplog, monkeypatch
         open_backend(MODEL, Settings(backend="tensorrt"))
     with caplog.at_level(logging.INFO, "crack_inspect_ros"):
         assert open_backend(MODEL, Settings()).name == "onnxruntime"
-    assert (
-        "Back end: onnxruntime, the fastest that works, in INT8. tensorrt cannot run" in caplog.text
-    )
+    assert "Back end: onnxruntime, the fastest that works, in INT8." in caplog.text
+
+
+def test_a_refusal_is_logged_before_the_next_back_end_can_abort(caplog, monkeypatch):
+    def refuse_then_abort(name, *_):
+        raise InspectError("it is too old") if name == "tensorrt" else SystemExit
+
+    monkeypatch.setattr(choice.log, "handlers", [caplog.handler])
+    monkeypatch.setattr(choice, "_open", refuse_then_abort)
+    with caplog.at_level(logging.INFO, "crack_inspect_ros"), pytest.raises(SystemExit):
+        open_backend(MODEL, Settings())
+    assert "tensorrt cannot run: it is too old." in caplog.text
+
+
+def test_a_back_end_that_was_closed_is_never_used_again(fused, monkeypatch):
+    segmenter, calls = Segmenter(MODEL, Settings(backend="onnxruntime")), []
+    segmenter.backend.infer = lambda _: calls.append("infer") or 1 / 0
+    segmenter.backend.close = lambda: calls.append("close")
+    with monkeypatch.context() as patched:
+        patched.setattr("crack_inspect_ros.inference.runner.open_backend", lambda *_: 1 / 0)
+        for one_core in (False, True, False):
+            with pytest.raises(InspectError, match="even after a restart"):
+                segmenter.mask(fused, one_core)
+    assert segmenter.mask(fused).any()
+    assert calls == ["infer", "close"]
 
 
 @pytest.mark.parametrize(

@@ -5,10 +5,11 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 
-from crack_inspect_ros.errors import InspectError
-from crack_inspect_ros.inference import engine_cache
+from crack_inspect_ros.errors import GpuError, InspectError
+from crack_inspect_ros.inference import engine_build, engine_cache
 from crack_inspect_ros.inference.engine_build import build_engine, half_precision, tensorrt
 from crack_inspect_ros.inference.engine_cache import check_reference, checked_engine
 from crack_inspect_ros.inference.model import load_model
@@ -38,6 +39,29 @@ def test_the_half_precision_graph_gives_the_reference():
     halved = half_precision(MODEL, SIZE)
     assert len(halved) < 0.55 * len(MODEL.content)
     check_reference(MODEL, SIZE, OnnxBackend(halved, 1).infer)
+
+
+def test_nan_is_made_level_0_before_it_is_cast():
+    graph = onnx.load_from_string(half_precision(MODEL, SIZE)).graph
+    assert [node.op_type for node in graph.node[-3:]] == ["Greater", "Where", "Cast"]
+    broken = onnx.load_from_string(MODEL.content)
+    bias = next(
+        each
+        for each in broken.graph.initializer
+        if len(each.dims) == 1 and each.data_type == 1 and each.dims[0] > 4
+    )
+    bias.CopyFrom(onnx.numpy_helper.from_array(np.full(bias.dims, np.nan, "f4"), bias.name))
+    halved = half_precision(replace(MODEL, content=broken.SerializeToString()), SIZE)
+    assert not OnnxBackend(halved, 1).infer(padded(MODEL.reference()[0], SIZE)).any()
+
+
+def test_a_tensorrt_that_cannot_start_cuda_is_named(monkeypatch):
+    def fail(_):
+        raise TypeError("pybind11::init(): factory function returned nullptr")
+
+    monkeypatch.setattr(engine_build, "tensorrt", lambda: (SimpleNamespace(Builder=fail), None))
+    with pytest.raises(InspectError, match="tensorrt-cu12 or tensorrt-cu13"):
+        build_engine(MODEL, SIZE)
 
 
 @pytest.fixture
@@ -75,6 +99,19 @@ def test_a_bad_cached_engine_is_rebuilt(open_engine, tmp_path, damage):
     open_engine()
     next(tmp_path.iterdir()).write_bytes(damage)
     assert [open_engine(), open_engine()] == [1, 0]
+
+
+def test_a_gpu_without_memory_is_named_and_nothing_is_rebuilt(open_engine, monkeypatch, tmp_path):
+    engine_run = pytest.importorskip("crack_inspect_ros.inference.engine_run")
+    open_engine()
+    runtime = SimpleNamespace(deserialize_cuda_engine=lambda _: None)
+    monkeypatch.setattr(
+        engine_run, "tensorrt", lambda: (SimpleNamespace(Runtime=lambda _: runtime), None)
+    )
+    monkeypatch.setattr(engine_run, "cuda", PretendCuda(engine_run.cuda))  # it has one byte free
+    monkeypatch.setattr(engine_cache, "build_engine", lambda *_: pytest.fail("It was rebuilt."))
+    with pytest.raises(GpuError, match="out of memory"):
+        checked_engine(MODEL, SIZE, "A", tmp_path, engine_run.Engine)
 
 
 def test_an_engine_that_builds_wrong_is_neither_used_nor_kept(open_engine, tmp_path):
@@ -157,6 +194,8 @@ def test_the_captured_graph_copies_in_runs_and_copies_out(monkeypatch):
     assert engine.infer(np.arange(12).reshape(2, 3, 2)).tolist() == [[0, 2, 4], [6, 8, 10]]
     engine.close()
     assert not cuda.memory
+    with pytest.raises(AttributeError):  # rather than write to memory that has been freed
+        engine.infer(np.zeros((2, 3, 2)))
 
 
 def test_on_a_gpu_the_buffers_and_the_graph_work_around_a_stand_in_engine(monkeypatch):

@@ -101,6 +101,15 @@ def test_from_a_bag_through_corrected_labels_to_a_tuned_model(command, bag, tmp_
     )
     (scores,) = json.loads((tmp_path / "scores/scores.json").read_bytes())["sources"]
     assert (scores["frames"], scores["miou"] > 0.9) == (1, True)
+    about = json.loads((run / "train.json").read_bytes())
+    about["recipe"]["start"] = "simulated"
+    (run / "train.json").write_text(json.dumps(about))
+    before, named = (
+        command("evaluate", tmp_path / "site", "--test-of", run, *words)
+        for words in ((), ("--model", "simulated"))
+    )
+    assert before == f"Scoring simulated, which that run started from.\n{named}"
+    assert "only 1 test frames" in before
     assert "not the --out" in command("evaluate", bag, "--test-of", run, status=1)
 
 

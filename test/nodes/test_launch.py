@@ -93,3 +93,11 @@ def test_a_ready_made_camera_in_a_namespace_with_a_node_that_is_killed(flight):
 def test_a_refused_setting_ends_the_launch_rather_than_respawning(tmp_path):
     (tmp_path / "bad.yaml").write_text("/**: {ros__parameters: {overlay.opacity: 7}}")
     assert finished(*LAUNCH, f"params:={tmp_path / 'bad.yaml'}").stdout.count("from 0 to 1") == 1
+
+
+def test_a_node_that_keeps_aborting_ends_the_launch_and_says_why(tmp_path, monkeypatch):
+    (tmp_path / "onnxruntime.py").write_text("import os; os.abort()")
+    monkeypatch.setenv("PYTHONPATH", f"{tmp_path}:{os.environ['PYTHONPATH']}")
+    printed = finished(*LAUNCH).stdout
+    assert printed.count("tensorrt cannot run") >= 5
+    assert "cannot keep running" in printed

@@ -63,6 +63,7 @@ def test_cracks_are_published_and_kept_through_a_kill(
     assert max(crack.centrelines[0].x_px) == pytest.approx(500, abs=8)
     clear, line, label = markers[-1].markers
     assert (clear.action, line.points[0].z) == (Marker.DELETEALL, pytest.approx(0.4))
+    assert 0 < label.scale.x < label.scale.z
     assert label.text == "1: " + crack.width.replace("±", "+/-")
 
     answer = live.call(Trigger, "finish", Trigger.Request())
@@ -84,6 +85,7 @@ def test_cracks_are_published_and_kept_through_a_kill(
     live.wait_for_nodes()
     assert again.stop() == 0
     assert "nothing was inspected" in (tmp_path / "part-2" / "report.html").read_text()
+    assert "The survey started 2 times" in (tmp_path / "report.html").read_text()
 
 
 def test_a_replayed_bag_gives_millimetres_and_a_pose(live, bag):

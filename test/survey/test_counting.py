@@ -147,7 +147,7 @@ def test_dropped_and_unregistered_stretches_are_named(wall):
         Registration(np.eye(3), Status.UNCALIBRATED),
         mask,
     )
-    expected = [("inspected", 10), ("dropped", 0), ("inspected", 12), ("unregistered", 1)]
+    expected = [("inspected", 10), ("dropped", 6), ("inspected", 12), ("unregistered", 1)]
     assert states(surveyed(views[:10] + views[16:])) == expected
 
 
@@ -165,3 +165,37 @@ def test_the_limit_grows_with_darkness_and_blur(wall_with):
 def test_a_new_frame_size_starts_a_segment(wall):
     surveyor = surveyed([wall.view(), wall.view(index=1, size=(480, 320))])
     assert [each.began for each in surveyor.journal.segments()] == ["start", "resized"]
+
+
+@pytest.mark.parametrize("frames", [(0, 1), (22, 23), (40, 41), (42, 43), (98, 99)])
+def test_a_false_line_in_two_frames_does_not_join_two_cracks(wall_with, frames):
+    wall = wall_with([((20, 250), (220, 250), 4), ((420, 250), (620, 250), 4)])
+    views = along(wall, [0] * 100)
+    for index in frames:
+        cv2.line(views[index][2], (220, 250), (420, 250), 255, 5)
+    assert lengths(surveyed(views)) == pytest.approx([204, 204], abs=12)
+
+
+def test_a_line_that_stays_does_join_them(wall_with):
+    wall = wall_with([((20, 250), (220, 250), 4), ((420, 250), (620, 250), 4)])
+    views = along(wall, [0] * 100)
+    for _, _, mask in views[30:]:
+        cv2.line(mask, (220, 250), (420, 250), 255, 5)
+    assert lengths(surveyed(views)) == pytest.approx([604], abs=12)
+
+
+def test_asking_for_the_view_changes_no_measurement(wall):
+    lefts = np.cumsum(np.tile([4, 4, 4, 4, 4, 30, 30, -20], 8))
+    watched = Surveyor()
+    for view in along(wall, lefts):
+        watched.add(*view)
+        watched.view()
+    assert watched.cracks() == surveyed(along(wall, lefts)).cracks()
+
+
+def test_every_frame_is_judged_however_slowly_the_view_moves(wall):
+    views = along(wall, range(0, 96, 2))
+    for index in range(8, len(views)):
+        if index % 8:
+            views[index] = with_pixels(views[index], lambda pixels: cv2.blur(pixels, (25, 25)))
+    assert surveyed(views).account.frames == {"inspected": 13, "blurred": 35}

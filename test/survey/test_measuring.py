@@ -1,5 +1,6 @@
 import math
 from dataclasses import replace
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -44,7 +45,7 @@ def test_width_length_and_angle_come_from_the_picture_not_the_mask(wall_with, wi
 
 @pytest.mark.parametrize(("blur_px", "level"), [(2, 120), (0.8, 14), (0.8, 9)])
 def test_in_blur_and_darkness_the_uncertainty_covers_the_truth(wall_with, blur_px, level):
-    (crack,) = still(wall_with([LEVEL], blur_px=blur_px).view(level=level))
+    (crack,) = still(wall_with([LEVEL], blur_px=blur_px).view(level=level), gamma=2.2)
     assert abs(crack.px.width_mean - 6) < crack.px.width_mean_uncertainty < 1.5
 
 
@@ -61,7 +62,7 @@ def test_a_mark_with_no_dark_line_or_no_light_is_not_measurable(wall_with):
     for pair in (
         wall_with([]).view()[0],
         wall.view(level=5)[0],
-        wall_with([LEVEL], blur_px=7).view()[0],
+        Pair(Frame(cv2.blur(wall.view()[0].rgb.pixels, (41, 1)))),
     ):
         (crack,) = still((pair, None, wall.mask))
         assert (crack.width_text, crack.px.width_mean, crack.px.width_below) == (
@@ -214,3 +215,44 @@ def test_any_mask_gives_finite_and_ordered_sizes(seed, shape, level):
         assert all(each is None or 0 < each < 1e5 for each in vars(crack.mm).values())
         assert crack.mm.length <= crack.mm.total_length
         assert (crack.mm.width_mean or 0) <= (crack.mm.width_max or 0)
+
+
+@pytest.mark.parametrize("width", [2.5, 6, 12])
+def test_the_uncertainty_covers_a_linear_camera_of_8_bits(wall_with, width):
+    wall = wall_with([(*LEVEL[:2], width)])
+    linear = Pair(Frame(cv2.convertScaleAbs(wall.light, alpha=140))), None, wall.mask
+    (doubted,), (told,) = still(linear), still(linear, gamma=1)
+    assert 0.4 < doubted.px.width_mean - width < doubted.px.width_mean_uncertainty
+    assert abs(told.px.width_mean - width) < told.px.width_mean_uncertainty < 1
+
+
+def test_map_cracking_has_widths_and_an_area(wall_with):
+    corners = np.mgrid[100:551:45, 100:416:45].transpose(1, 2, 0).astype(float)
+    corners += np.random.default_rng(0).uniform(-6, 6, corners.shape)
+    sides = (
+        pair for rows in (corners, corners.swapaxes(0, 1)) for row in rows for pair in pairwise(row)
+    )
+    (crack,) = still(wall_with([(*side, 3) for side in sides]).view(), mm_per_px=0.5)
+    assert crack.px.width_mean == pytest.approx(3, abs=0.3)
+    assert abs(crack.px.width_max - 3) < crack.px.width_max_uncertainty
+    assert (crack.area_px2, 4 * crack.area_mm2) == pytest.approx([450 * 315] * 2, rel=0.1)
+    assert still(wall_with([LEVEL]).view())[0].area_px2 is None
+
+
+@pytest.mark.parametrize("factor", [4, 6])
+def test_an_enlarged_photograph_gives_the_cracks_of_the_original(wall_with, run, folder_of, factor):
+    wall = wall_with(
+        [((40, 100), (440, 130), 8), ((40, 300), (440, 260), 10)], (480, 400), zigzag_px=3
+    )
+    (photograph,) = wall.pictures([0], size=(480, 400))
+    enlarged = cv2.resize(photograph, None, fx=factor, fy=factor, interpolation=cv2.INTER_CUBIC)
+    printed, rows, out = run(folder_of(photograph, enlarged), "--mm-per-px", 1)
+    assert "Frames inspected: 2 of 2." in printed
+    assert [row["frame"] for row in rows] == ["0", "0", "1", "1"]
+    for name in ("width_mean_px", "width_mean_mm", "length_px", "mosaic_y_px"):
+        sizes = [float(row[name]) for row in rows]
+        assert sorted(sizes[2:]) == pytest.approx(factor * np.sort(sizes[:2]), rel=0.06)
+    mask = cv2.imread(str(out / "masks/1.png"), 0)
+    assert all(
+        mask[round(float(row["frame_y_px"])), round(float(row["frame_x_px"]))] for row in rows[2:]
+    )
