@@ -18,6 +18,7 @@ PARTS = (
     "gpu",
     "accuracy",
     "lists",
+    "coverage",
     "survey",
     "registration",
     "load",
@@ -52,6 +53,7 @@ if part != "gpu":
 given = {
     "accuracy": [arguments.data],
     "lists": [arguments.data],
+    "coverage": [arguments.data],
     "registration": [arguments.data],
     "soak": [arguments.soak_minutes],
 }

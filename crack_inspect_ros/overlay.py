@@ -24,9 +24,6 @@ def draw_overlay(
         picture = brightened(rgb)
     else:
         picture = cv2.cvtColor(fused[..., -1], cv2.COLOR_GRAY2BGR)
-    if visibility and not blind and visibility.seen_share < 1:
-        _hatch(picture, visibility.causes > 0)
-    paint(picture, mask, opacity)
     if not is_usable(fused):
         caption(picture, "NO SIGNAL: NOT INSPECTED")
     elif blind:
@@ -34,11 +31,10 @@ def draw_overlay(
     elif visibility and visibility.repeats:
         caption(picture, "FROZEN: NOT INSPECTED")
     elif visibility and visibility.seen_share < 1:
-        unseen = sorted(
-            (each for each in visibility.shares.items() if each[0]), key=lambda each: -each[1]
-        )
-        caption(picture, "NOT INSPECTED: " + ", ".join(cause.text for cause, _ in unseen))
-    return picture
+        _hatch(picture, visibility.causes > 0)
+        causes = ", ".join(cause.text for cause in visibility.shares if cause)
+        caption(picture, f"STRIPES ARE NOT INSPECTED: {causes}")
+    return paint(picture, mask, opacity)
 
 
 def _hatch(picture: Array, cells: Array) -> None:

@@ -1,7 +1,7 @@
 """The node that pairs the cameras' frames and publishes their homography and visibility."""
 
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import partial
@@ -182,12 +182,23 @@ class RegistrationNode(Stage[tuple[int, Callable[[], tuple[Incoming, Incoming | 
                 feeds, 10, self.settings.slop_ms / 1000
             )
 
+        waiting: deque[tuple[int, Any]] = deque(maxlen=32)
+
+        def take_rgb(message: Any) -> None:
+            waiting.append((self._rgb.received - 1, message))
+            feeds[0].signalMessage(message)
+
         def paired(rgb: Any, thermal: Any) -> None:
+            number = next((number for number, each in waiting if each is rgb), None)
+            if number is None:
+                return  # a later frame has been paired already
+            while waiting and waiting[0][0] <= number:
+                waiting.popleft()
             images = self._pairer.image("rgb", rgb), self._pairer.image("thermal", thermal)
-            self.put((self._rgb.received - 1, lambda: images))
+            self.put((number, lambda: images))
 
         synchroniser.registerCallback(paired)
-        return [feed.signalMessage for feed in feeds]
+        return [take_rgb, feeds[1].signalMessage]
 
     def _save_rig(self) -> tuple[bool, str]:
         tracker, rig = self._registrar.tracker, None

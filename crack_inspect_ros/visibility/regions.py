@@ -45,15 +45,15 @@ def visibility_of(frame: Frame, gamma: float, fixed: Array | None, thermal: bool
     # A strip that is too narrow to show a crack with the surface beside it is not inspected.
     if causes.any():
         _fill_gaps(causes, broad(causes == Cause.SEEN, 4))
-    if (causes == Cause.SEEN).mean() < LEAST_SEEN and not (causes == Cause.GLARE).any():
+    if (causes == Cause.SEEN).mean() < LEAST_SEEN and (causes == Cause.BLANK).mean() > 0.5:
         return _blind(level)
 
     softest_px = float(np.clip(3.5 * math.sqrt(math.prod(frame.size) / (640 * 512)), *SOFTEST_PX))
     usable = ~grown(causes > 0, 2)
     quality, least_blur_px = quality_of(frame, gamma, usable)
-    soft = defocused(frame.grey, usable & (quality.noise < 0.3), quality.blur_px)
-    if soft.any() and (usable & ~soft).mean() > 5 * LEAST_SEEN:
-        quality, least_blur_px = quality_of(frame, gamma, usable & ~soft)
+    blurred, soft = defocused(frame.grey, usable & (quality.noise < 0.3), quality.blur_px)
+    if blurred.any() and (usable & ~blurred).mean() > 5 * LEAST_SEEN:
+        quality, least_blur_px = quality_of(frame, gamma, usable & ~blurred)
     seen = causes == Cause.SEEN
     if quality.noise > NOISIEST or (quality.noise > 0.3 and quality.blur_px > softest_px):
         causes[seen] = Cause.TOO_DARK
@@ -61,9 +61,8 @@ def visibility_of(frame: Frame, gamma: float, fixed: Array | None, thermal: bool
         causes[seen] = Cause.BLURRED
         # A streak of motion leaves the cracks that run along it sharp, so their marks are kept.
         soft = seen & (least_blur_px > softest_px)
-    elif soft.any():
-        soft = grown(soft, 2) & seen
-        causes[soft] = Cause.BLURRED
+    elif blurred.any():
+        causes[grown(blurred, 2) & seen], soft = Cause.BLURRED, grown(soft, 2)
     if soft.any() and not thermal:
         # A very wide crack shows through any blur, and must not be lost.
         deep = level < 0.65 * cv2.morphologyEx(level, cv2.MORPH_CLOSE, np.ones((25, 25)))
@@ -89,12 +88,16 @@ def _obstructed(frame: Frame, level: Array, gamma: float, thermal: bool) -> tupl
     )
     # Every camera has noise, so cells of one exact value were made up, or are saturated.
     flat = (grain <= 1e-6 * lit) & (cv2.morphologyEx(level, cv2.MORPH_GRADIENT, None) <= 1e-5 * lit)
-    white = level >= WHITE if frame.pixels.dtype == np.uint8 else level >= 0.98 * small.max()
+    white = (
+        level >= WHITE if frame.pixels.dtype == np.uint8 else flat & (level >= 0.98 * level.max())
+    )
     glare = broad(white, 4)
     blank = broad(flat & ~white & ~black, 6)
 
     causes = np.zeros(level.shape, np.uint8)
-    causes[glare], hidden = Cause.GLARE, ~grown(~glare, 1)
+    hidden = ~grown(~glare, 1)
+    if glare.any():  # at its rim, so much is white that faint cracks are lost
+        causes[grown(glare, 2 * MARGIN) & (level > 0.94 * level[glare].min())] = Cause.GLARE
     if blank.any():
         blank = grown(blank, MARGIN + 1)
         causes[blank], hidden = Cause.BLANK, hidden | blank
@@ -102,7 +105,9 @@ def _obstructed(frame: Frame, level: Array, gamma: float, thermal: bool) -> tupl
         causes[black] = Cause.TOO_DARK
         # A black patch with lit surface around it may be a very wide crack, so its marks are kept.
         outer = broad(black & ~_hull(~black), 1)
-        rim = grown(outer, MARGIN + 2) & grown(level > 0.4 * lit, MARGIN + 2)
+        # A lamp's light fades too gently to make a false mark, but a lens corner has an edge.
+        bright = level > max(0.4 * lit, 8 * gamma * rounding, 6 * float(np.median(level[black])))
+        rim = grown(outer, MARGIN + 2) & grown(bright, MARGIN + 2)
         causes[rim & (causes == Cause.SEEN)] = Cause.TOO_DARK
         hidden |= rim | (outer & (not thermal))
         causes[grown(_bars(black & grown(flat, 2)), MARGIN + 2)] = Cause.FIXED_TO_THE_CAMERA

@@ -9,6 +9,8 @@ import pytest
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.visibility import Cause
 from crack_inspect_ros.pipeline import Pipeline
+from crack_inspect_ros.simulation.flight import Flight
+from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.survey.surveyor import Surveyor
 
 Y, X = np.mgrid[:512, :640]
@@ -142,3 +144,12 @@ def test_the_noise_of_a_jpeg_does_not_pass_for_focus(wall_with, result_of):
     light = wall_with([((10, 200), (630, 260), 2)], blur_px=7).light
     picture = decoded(jpeg(noisy(150 * light ** (0.4 / 2.2), 1.6)))
     assert result_of(picture).pair.visibility.shares == {Cause.BLURRED: 1}
+
+
+@pytest.mark.parametrize("level", [1, 2, 3])
+def test_thermal_keeps_its_marks_where_the_lamp_fades(level):
+    flight = Flight(Scenario(seed=7, grey_level=level))
+    pair = Pair(flight.rgb(1), flight.thermal(1), rgb_from_thermal=flight.rgb_from_thermal(1, 1))
+    result = Pipeline(sequence=False).process(pair)
+    assert result.pair.visibility.seen_share < 0.9
+    assert (result.cameras[-1], result.pair.visibility.hidden.any()) == ("thermal", False)
