@@ -66,6 +66,8 @@ def _gist(facts: dict[str, Any], about: dict[str, Any]) -> str:
     if doubtful:
         words.append(f"Doubtful marks, to be checked in doubtful.csv: {len(doubtful)}.")
     words.append(account.text)
+    if facts["gaps"] and not account.frames[DROPPED]:  # release 0.3 did not count their frames
+        words.append(f"NOT INSPECTED, gaps in the recording: {len(facts['gaps'])}.")
     if not about["complete"]:
         words.append("It was cut short, and whatever came after the last save is NOT INSPECTED.")
     words += [f"NOT INSPECTED: {cause}" for cause in about["lost"]]

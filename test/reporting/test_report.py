@@ -160,10 +160,15 @@ def test_the_results_of_release_0_3_open_whole(results):
     (folder / "run.json").write_text(json.dumps(about))
     with closing(sqlite3.connect(folder / "survey.sqlite")) as journal:
         journal.executescript(
-            "UPDATE cracks SET facts = json_remove(facts, '$.confidence', '$.doubtful');"
+            "UPDATE cracks SET facts = json_remove(facts, '$.confidence', '$.doubtful', '$.part', "
+            "'$.area_px2', '$.area_mm2');"
+            "UPDATE stretches SET facts = json_remove(facts, '$.unseen');"
+            "INSERT INTO stretches SELECT 9, json_set(facts, '$.state', 'dropped', '$.frames', 0) "
+            "FROM stretches LIMIT 1;"
             "PRAGMA user_version = 1"
         )
-    assert write_report(folder).startswith("Cracks: 4.")
+    gist = write_report(folder)
+    assert (gist.startswith("Cracks: 4."), "gaps in the recording: 1" in gist) == (True, True)
     assert rows(folder) == expected
     assert "For research" in (folder / "report.html").read_text()
 

@@ -1,17 +1,22 @@
 """One frame, part by part."""
 
 import json
+import warnings
 
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from crack_inspect_ros.frames.frame import Frame, Pair
 from crack_inspect_ros.frames.visibility import Cause
 from crack_inspect_ros.pipeline import Pipeline
+from crack_inspect_ros.settings import Settings
 from crack_inspect_ros.simulation.flight import Flight
 from crack_inspect_ros.simulation.scenario import Scenario
 from crack_inspect_ros.survey.surveyor import Surveyor
+from crack_inspect_ros.visibility.assessor import Assessor
 
 Y, X = np.mgrid[:512, :640]
 rng = np.random.default_rng(0)
@@ -153,3 +158,24 @@ def test_thermal_keeps_its_marks_where_the_lamp_fades(level):
     result = Pipeline(sequence=False).process(pair)
     assert result.pair.visibility.seen_share < 0.9
     assert (result.cameras[-1], result.pair.visibility.hidden.any()) == ("thermal", False)
+
+
+@given(
+    st.sampled_from([(2, 2), (3, 700), (33, 35), (47, 900), (900, 40), (131, 129), (240, 321)]),
+    st.sampled_from([("u1", 1), ("u2", 257), ("i2", -50), ("f4", 1 / 255), ("f8", 1e4)]),
+    st.lists(
+        st.tuples(st.floats(0, 1), st.floats(0, 1), st.sampled_from([0, 3, 128, 255])), max_size=3
+    ),
+)
+def test_any_frames_are_judged_without_a_warning(photograph, shape, kind, patches):
+    assessor, (dtype, gain) = Assessor(Settings()), kind
+    for shift in (0, 30, 60):
+        levels = cv2.resize(np.roll(photograph, shift, 1), shape[::-1])
+        for down, across, level in patches:
+            levels[round(down * shape[0]) :, : round(across * shape[1])] = level
+        with warnings.catch_warnings():
+            warnings.simplefilter("error")
+            frame = Frame((levels * float(gain)).astype(dtype))
+            visibility = assessor.assess(Pair(frame), None).visibility
+        assert sum(visibility.shares.values()) == pytest.approx(1)
+        assert not visibility.seen_share or 1 < visibility.quality.narrowest_px < 12
