@@ -8,6 +8,12 @@ from crack_inspect_ros.frames.geometry import Array
 _DISK = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (7, 7))
 
 
+def quantile(values: Array, share: float) -> float:
+    """The nearest rank. For small arrays it is much quicker than np.percentile."""
+    rank = round(share * (values.size - 1))
+    return float(np.partition(values, rank, None)[rank])
+
+
 def stretched(grey: Array) -> Array:
     """uint8, with the 0.5th to the 99.5th percentile spread over the whole range."""
     low, high = np.percentile(grey[::4, ::4], (0.5, 99.5))

@@ -8,6 +8,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.frame import shrunk
 from crack_inspect_ros.frames.geometry import Array, Size, size_of
+from crack_inspect_ros.frames.levels import quantile
 from crack_inspect_ros.fusion.warp import Warp
 
 NEUTRAL = 128
@@ -69,7 +70,7 @@ def thermal_contrast(grey: Array) -> Array:
 
 def _lamps(level: Array) -> Array | None:
     """uint8, 1 on and around broad things that are far hotter or colder than the surface."""
-    limit = LAMP_SPREADS * float(np.percentile(np.abs(level[::8, ::8]), 60))
+    limit = LAMP_SPREADS * quantile(np.abs(level[::8, ::8]), 0.6)
     if not 0 < limit < cv2.norm(level, cv2.NORM_INF):
         return None
     side = max(level.shape) // 80 * 2 + 3

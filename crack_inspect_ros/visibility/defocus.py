@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.levels import quantile
 from crack_inspect_ros.frames.visibility import broad, grown, spread
 
 WINDOW_PX = 128
@@ -61,7 +62,7 @@ def defocused(grey: Array, usable: Array, blur_px: float) -> tuple[Array, Array]
     for detail, share in zip(
         (near_fine, _above(near_coarse, 0.25 * near_noise)), PLAIN, strict=True
     ):
-        plain &= detail / level < share * np.percentile((detail / level)[judged], 70)
+        plain &= detail / level < share * quantile((detail / level)[judged], 0.7)
     blurred, soft = grown(soft | broad(plain & judged, 1), reach // 2), grown(soft, reach)
     if blurred.any():  # a hairline or a pore on smooth paint shows that it is in focus
         crisp = details[0] > cv2.resize(12 * noise + 0.2 * level, size_of(details[0]))

@@ -7,6 +7,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame
 from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.levels import quantile
 from crack_inspect_ros.frames.visibility import Quality, spread
 
 _SLOPES = [np.diff(cv2.getGaussianKernel(2 * round(3 * px) + 3, px).T) for px in (1, 2.5)]
@@ -87,7 +88,7 @@ def _sharpness(strips: Array, usable: Array) -> _Sharpness:
     rows = strips.mean(0)
     slopes, level = [cv2.filter2D(rows, -1, kernel) for kernel in _SLOPES], rows[:, ::8].mean()
     bends = np.abs(slopes[0][:, 2::2] - slopes[0][:, :-2:2])[usable[:, 1:-1:2]]
-    grain = float(np.partition(bends, at := bends.size // 2)[at]) if bends.size else 0
+    grain = quantile(bends, 0.5) if bends.size else 0
     # JPEG leaves a noise that is too coarse for `_finest`, and that would pass for sharp grain.
     noise = cv2.mean(_finest(strips), usable[:, 1:-1].astype(np.uint8))[0] / 3**0.5
     least, most = (share * level for share in COARSE_NOISE)

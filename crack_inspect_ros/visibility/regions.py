@@ -7,6 +7,7 @@ import numpy as np
 
 from crack_inspect_ros.frames.frame import Frame, shrunk
 from crack_inspect_ros.frames.geometry import Array, size_of
+from crack_inspect_ros.frames.levels import quantile
 from crack_inspect_ros.frames.visibility import (
     NOISIEST,
     Cause,
@@ -81,7 +82,7 @@ def _obstructed(frame: Frame, level: Array, gamma: float, thermal: bool) -> tupl
     grain = shrunk(np.abs(cv2.Sobel(small, -1, 2, 2)), grid) * np.float32(1.25 / 6)
     rounding = ROUNDING if frame.pixels.dtype.kind in "ui" else 0
     noise = np.maximum(cv2.medianBlur(grain, 5), rounding)
-    lit = np.percentile(level[::2, ::2], 90)
+    lit = quantile(level[::2, ::2], 0.9)
     black = broad(
         (gamma * noise > BLACKEST_NOISE * cv2.blur(level, (3, 3))) | (level < BLACKEST_SHARE * lit),
         4,

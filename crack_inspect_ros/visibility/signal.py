@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from crack_inspect_ros.frames.frame import SMALL_PX, Frame, block_means
+from crack_inspect_ros.frames.levels import quantile
 from crack_inspect_ros.frames.visibility import broad, grown
 
 
@@ -15,7 +16,7 @@ def shows_a_surface(frame: Frame) -> bool:
 def _without_text(frame: Frame) -> Frame:
     """Text is thin and far brighter than all else. What a lamp lights is broad."""
     small = frame.small
-    usual = float(np.median(small[::8, ::8]))
+    usual = quantile(small[::8, ::8], 0.5)
     if small.max() < 3 * usual + 60:
         return frame
     bright = small > 2 * usual + 40
