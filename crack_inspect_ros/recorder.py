@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -54,9 +54,9 @@ class Recorder:
         self._unwritten: OSError | None = None
         about = {"source": source, "model": model.summary(), **(about or {})}
         with ExitStack() as held:
-            self.folder = path and held.enter_context(
-                closing(ResultsFolder(path, settings, about, labelme_every))
-            )
+            self.folder = ResultsFolder(path, settings, about, labelme_every) if path else None
+            if self.folder:
+                held.callback(self.folder.close)
             journal = self.folder.journal if self.folder else None
             self.surveyor = Surveyor(
                 settings, source["sequence"], journal, self._name_of, noted, first_id

@@ -3,8 +3,9 @@
 import io
 import os
 import re
+import struct
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from threading import get_native_id
 from typing import TextIO
@@ -27,6 +28,8 @@ VIDEO_SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4"}
 MAX_PIXELS = 100_000_000
 _MAKE, _ORIENTATION, _DNG_VERSION = 271, 274, 50706
 """TIFF and EXIF tags."""
+_PARSER_ERRORS = LookupError, SyntaxError, TypeError, ValueError, struct.error
+"""What Pillow raises for damaged tags."""
 _RAW = "it is a camera's raw file; export it as JPEG or 16-bit TIFF"
 
 
@@ -50,6 +53,8 @@ def decode_file(data: bytes) -> Array:
     except (UnidentifiedImageError, OSError) as error:
         cause = "it is not a JPEG, PNG, TIFF, BMP or WebP image" if data else "it is empty"
         raise BadFrameError(cause) from error
+    except _PARSER_ERRORS as error:
+        raise BadFrameError("its header is damaged") from error
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise BadFrameError("its image data is damaged")
@@ -82,9 +87,10 @@ def read_image(path: Path, unpack: Callable[[bytes], Array] = decode_file) -> Ar
 
 def exif_of(path: Path) -> tuple[int, bool]:
     """A readable image's EXIF orientation, and whether it names the camera that took it."""
-    with Image.open(path) as header:
+    with suppress(*_PARSER_ERRORS), Image.open(path) as header:
         tags = header.getexif() if header.format != "PNG" or "exif" in header.info else {}
         return tags.get(_ORIENTATION, 1), _MAKE in tags
+    return 1, False  # damaged tags do not spoil the picture
 
 
 def encoded(suffix: str, pixels: Array) -> bytes:

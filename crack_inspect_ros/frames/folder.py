@@ -1,6 +1,7 @@
 """Folders of images: rgb/ or LabelMe files, and optionally thermal/, whose files pair by stem."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
@@ -37,7 +38,9 @@ class FileSet:
     rgb: Path
     """An image, or the LabelMe file that names or holds one."""
     thermal: Path | None
-    depth: Path | None = None
+    depth: Path | None
+    name: str
+    """The stem. In a subfolder, one that another file has too gets the folders' names before it."""
 
 
 def holds_images(path: Path) -> bool:
@@ -64,21 +67,27 @@ def list_folder(folder: Path, noted: Callable[[str], None] = lambda _: None) -> 
         {parent: by_stem(folder / kind / own) for parent, own in inner.items()}
         for kind in ("thermal", "depth")
     )
-    files = [
-        FileSet(path, thermal[path.parent].get(path.stem), depth[path.parent].get(path.stem))
-        for path in rgb
-    ]
+    stems, files = Counter(path.stem for path in rgb), []
+    for path in rgb:
+        folders = Path(inner[path.parent]).parts if stems[path.stem] > 1 else ()
+        warm, deep = (each[path.parent].get(path.stem) for each in (thermal, depth))
+        files.append(FileSet(path, warm, deep, "_".join([*folders, path.stem])))
     paired = {each.thermal for each in files}
     if any(thermal.values()) and paired == {None}:
         raise InspectError(
             f"No file in {folder / 'thermal'} has the name of one in rgb/ (such as {rgb[0].stem}). "
             "Give the two images of a pair one name, or remove thermal/ to use rgb/ alone."
         )
-    for path in _tree(folder / "thermal"):
-        if path not in paired:
-            noted(f"{path} is not inspected: rgb/ has no image that it pairs with.")
-    for path in listed(folder) if home.is_dir() else ():
-        noted(f"{path} is not inspected: it is not in rgb/.")
+    for spare, cause in (
+        (
+            [path for path in _tree(folder / "thermal") if path not in paired],
+            "has no partner in rgb/",
+        ),
+        (listed(folder) if home.is_dir() else [], "is not in rgb/"),
+    ):
+        if spare:
+            more = f" Nor are {len(spare) - 1} more like it." if spare[1:] else ""
+            noted(f"{spare[0]} is not inspected: it {cause}.{more}")
     return files
 
 
@@ -126,7 +135,7 @@ def read_pairs(
             else:
                 rgb, camera = _visible(each.rgb, cameras["rgb"])
                 depth = Depth(cache(partial(read_image, each.depth))) if each.depth else None
-                pair = Pair(rgb, thermal(each.thermal), each.rgb.stem, camera=camera, depth=depth)
+                pair = Pair(rgb, thermal(each.thermal), each.name, camera=camera, depth=depth)
         except (BadFrameError, OSError) as error:
             skipped(Unreadable(error, each.rgb.name))
         else:

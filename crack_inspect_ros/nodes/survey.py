@@ -13,6 +13,7 @@ from sensor_msgs.msg import Image
 from visualization_msgs.msg import MarkerArray
 
 from crack_inspect_ros.errors import InspectError, Notes
+from crack_inspect_ros.frames.frame import DROPPED, Missed
 from crack_inspect_ros.frames.messages import decode, stamp_ns
 from crack_inspect_ros.frames.readings import Readings
 from crack_inspect_ros.frames.topics import CAMERA_INFO, READINGS
@@ -115,7 +116,11 @@ class SurveyNode(Stage[Masked | Any]):
             assert recorder
             missed = self._tally.before(*registered.counts) if registered.counts else ()
             pair = replace(pair, name=str(stamp_ns(header)), missed=missed)
-            recorder.add(pair, registered.registration, masked.mask)
+            try:
+                recorder.add(pair, registered.registration, masked.mask)
+            except Exception:  # the node carries on, so the account must have this frame too
+                recorder.surveyor.miss(Missed(DROPPED))
+                raise
             self._account, self._frame_s, self._unsaved = recorder.account, time.monotonic(), True
             self._frozen = self._frozen + 1 if recorder.surveyor.state == FROZEN else 0
             if self._cracks.wanted or self._markers.wanted:

@@ -4,9 +4,10 @@ import hashlib
 import json
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from threading import Lock
 from typing import TextIO
 
 from crack_inspect_ros.frames.files import replacing
@@ -15,6 +16,8 @@ log = logging.getLogger(__name__)
 
 CHECKSUMS = ".checksums.json"
 """For each such file in a folder, the SHA-256 of what was last written."""
+_swapping = Lock()
+"""Live, the report and the periodic save write the same tables from two threads."""
 
 
 @contextmanager
@@ -22,6 +25,7 @@ def rewriting(path: Path) -> Iterator[TextIO]:
     """As `replacing`, but a file that is not as it was written is first given another name."""
 
     def keep_edits(new: Path) -> None:
+        held.enter_context(_swapping)
         ours, checksum = _checksums(path.parent), _checksum(new)
         if path.exists() and _checksum(path) not in (ours.get(path.name), checksum):
             names = (path.with_stem(f"{path.stem}.edited-{number}") for number in count(1))
@@ -31,7 +35,7 @@ def rewriting(path: Path) -> Iterator[TextIO]:
             with replacing(path.with_name(CHECKSUMS)) as file:
                 json.dump(ours | {path.name: checksum}, file)
 
-    with replacing(path, keep_edits) as file:
+    with ExitStack() as held, replacing(path, keep_edits) as file:
         yield file
 
 

@@ -1,6 +1,7 @@
 """Every file and frame is inspected or counted under a cause, and nothing that is kept is lost."""
 
 import csv
+import io
 import json
 import shutil
 import struct
@@ -9,9 +10,13 @@ from contextlib import closing
 import cv2
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
 
 from crack_inspect_ros.errors import BadFrameError, InspectError
 from crack_inspect_ros.frames.files import decode_file
+from crack_inspect_ros.frames.source import Source
 from crack_inspect_ros.inference.model import load_model
 from crack_inspect_ros.recorder import Recorder
 from crack_inspect_ros.reporting.parts import next_part
@@ -53,7 +58,7 @@ def test_every_file_in_a_folder_is_read_or_counted(wall, run, folder_of):
         (rgb / name).write_bytes(data)
     printed, rows, out = run(rgb.parent)
     agree(printed, out, {"inspected": 4, "unreadable": 5})
-    assert [row["frame"] for row in rows] == ["0", "a", "no suffix", "0_1"]
+    assert [row["frame"] for row in rows] == ["0", "a", "no suffix", "day 2_0"]
     assert all(name in (out / "report.html").read_text() for name in [*unread, "gone.jpg"])
 
 
@@ -163,3 +168,21 @@ def test_nothing_that_a_person_typed_is_lost(wall, run, folder_of, command, tmp_
 def test_a_frame_too_small_to_judge_is_not_inspected(run, folder_of):
     tiny = (np.full(shape, 99, np.uint8) for shape in ((1, 1), (3, 900), (40, 33)))
     assert "0 of 3. NOT INSPECTED: 3 no signal" in run(folder_of(*tiny))[0]
+
+
+@pytest.mark.filterwarnings("ignore")
+@given(
+    st.sampled_from(["TIFF", "JPEG", "PNG"]),
+    st.dictionaries(st.integers(4, 120), st.integers(0, 255), max_size=4),
+)
+def test_a_file_with_damaged_tags_never_stops_a_run(tmp_path_factory, kind, damage):
+    (rgb := tmp_path_factory.getbasetemp() / "damaged/rgb").mkdir(parents=True, exist_ok=True)
+    exif = Image.Exif()
+    exif.update({271: "DJI", 274: 6})
+    Image.new("RGB", (30, 20)).save(stream := io.BytesIO(), kind, exif=exif)
+    data = bytearray(stream.getvalue())
+    for at, value in damage.items():
+        data[at % len(data)] = value
+    (rgb / "a.jpg").write_bytes(data)
+    source = Source(rgb.parent, Settings())
+    assert len(list(source)) + len(source.missed) == 1
