@@ -161,12 +161,13 @@ def test_deleted_shared_memory_is_named_rather_than_the_camera(live):
 
 def test_freed_memory_goes_back_to_the_system():
     program = """
-import psutil
+import os
 from crack_inspect_ros.machine import return_free_memory
 blocks = [bytes([1]) * 50_000 for _ in range(2000)]
 del blocks[:-1]
-before = psutil.Process().memory_info().rss
+resident = lambda: int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGESIZE")
+before = resident()
 return_free_memory()
-print(before - psutil.Process().memory_info().rss)
+print(before - resident())
 """
     assert int(subprocess.check_output([sys.executable, "-c", program])) > 50e6
