@@ -86,7 +86,8 @@ def _noise(strips: Array, usable: Array, frame: Frame) -> float:
 def _sharpness(strips: Array, usable: Array) -> _Sharpness:
     """Along the strips. A sharp edge's slope falls more under further blur than a soft one's."""
     rows = strips.mean(0)
-    slopes, level = [cv2.filter2D(rows, -1, kernel) for kernel in _SLOPES], rows[:, ::8].mean()
+    slopes = [cv2.filter2D(rows, -1, kernel) for kernel in _SLOPES]
+    level = np.average(rows[:, ::8], weights=usable[:, ::8] + 1e-9)
     bends = np.abs(slopes[0][:, 2::2] - slopes[0][:, :-2:2])[usable[:, 1:-1:2]]
     grain = quantile(bends, 0.5) if bends.size else 0
     # JPEG leaves a noise that is too coarse for `_finest`, and that would pass for sharp grain.

@@ -179,3 +179,12 @@ def test_any_frames_are_judged_without_a_warning(photograph, shape, kind, patche
             visibility = assessor.assess(Pair(frame), None).visibility
         assert sum(visibility.shares.values()) == pytest.approx(1)
         assert not visibility.seen_share or 1 < visibility.quality.narrowest_px < 12
+
+
+def test_glare_does_not_raise_the_noise_that_is_assumed_beside_it(result_of):
+    grain = cv2.GaussianBlur(np.random.default_rng(1).normal(0, 9, X.shape), (0, 0), 1.2)
+    plain = np.rint(110 + grain).astype(np.uint8)
+    alone, beside = (
+        result_of(each).pair.visibility.quality for each in (plain, np.where(X < 170, plain, 255))
+    )
+    assert beside.blur_px == pytest.approx(alone.blur_px, abs=0.3)
