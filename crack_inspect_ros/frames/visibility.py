@@ -12,7 +12,6 @@ from crack_inspect_ros.frames.geometry import Array, Size, size_of
 
 CELLS = 160
 """Along a frame's longer side."""
-NOISIEST = 0.8
 
 
 class Cause(IntEnum):

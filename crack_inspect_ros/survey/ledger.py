@@ -133,14 +133,14 @@ class Ledger:
         for number in np.unique(known.owner).tolist():
             whole = self.traces[number]
             if parts := whole.parted():
-                for key in np.unique(whole.points[:, KEY]).astype(int).tolist():
+                for key in whole.keys:
                     self._by_key[key].discard(number)
             for rank, part in enumerate(parts):
                 own, found = next(self._numbers) if rank else number, True
                 part.crack_id = next(self._ids) if rank else part.crack_id
                 self.traces.at_hand[own] = part
                 self.changed.add(own)
-                for key in np.unique(part.points[:, KEY]).astype(int).tolist():
+                for key in part.keys:
                     self._by_key[key].add(own)
         return found
 
@@ -227,7 +227,7 @@ class Ledger:
         del self.traces.at_hand[number]
         self.changed.discard(number)
         self.absorbed += [trace.crack_id] if trace.crack_id else []
-        for key in np.unique(trace.points[:, KEY]).astype(int).tolist():
+        for key in trace.keys:
             self._by_key[key] = self._by_key[key] - {number} | {heir}
         return trace
 

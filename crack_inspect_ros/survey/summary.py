@@ -111,7 +111,7 @@ def summarise(trace: Trace, segment: int, atlas: Atlas, settings: Settings) -> S
         width_mm[told] *= share
     gauge = _Gauge(width_px, np.ones(len(sums)), doubt_px, floor_px, if_linear_px)
     along = [line.along for line in lines]
-    keys = np.unique(trace.points[:, KEY]).astype(int)
+    keys = np.array(trace.keys)
     on_mosaic = trace.placed(keys, np.array([atlas.keys[key].mosaic_from_key for key in keys]))[1]
     area_px2 = cracked_area(
         [on_mosaic[line.points] for line in lines], sum(each[-1] for each in along)

@@ -40,6 +40,11 @@ class Trace:
     portrait: Portrait | None = None
 
     @property
+    def keys(self) -> list[int]:
+        """The key frames that its points belong to, in rising order."""
+        return np.unique(self.points[:, KEY]).astype(int).tolist()
+
+    @property
     def is_tip(self) -> Array:
         return np.bincount(self.links.ravel(), minlength=len(self.points)) < 2
 

@@ -10,7 +10,7 @@ from crack_inspect_ros.visibility.quality import quality_of
 
 FEWEST_PIXELS = 150_000
 SOFT_PX, SHARP_PX, SHARP_ENOUGH_PX = 2.0, 1.2, 1.8
-NOISIEST = 0.012
+SMOOTHED_NOISE = 0.012
 """Enlarging smooths the noise too. A soft photograph with more than this is out of focus."""
 
 
@@ -21,7 +21,7 @@ def reduction_of(frame: Frame) -> int:
         return 1
     everywhere = np.ones(grid_of(frame.size)[::-1], bool)
     quality, least_blur_px = quality_of(frame, USUAL_GAMMA, everywhere)
-    if least_blur_px < 0.8 * SOFT_PX or quality.blur_px < SOFT_PX or quality.noise > NOISIEST:
+    if least_blur_px < 0.8 * SOFT_PX or quality.blur_px < SOFT_PX or quality.noise > SMOOTHED_NOISE:
         return 1
     for factor in factors:
         blur_px = quality_of(frame.reduced(factor), USUAL_GAMMA, everywhere)[0].blur_px

@@ -9,7 +9,6 @@ from crack_inspect_ros.frames.frame import Frame, shrunk
 from crack_inspect_ros.frames.geometry import Array, size_of
 from crack_inspect_ros.frames.levels import quantile
 from crack_inspect_ros.frames.visibility import (
-    NOISIEST,
     Cause,
     Visibility,
     broad,
@@ -21,6 +20,8 @@ from crack_inspect_ros.visibility.defocus import defocused
 from crack_inspect_ros.visibility.quality import ROUNDING, quality_of
 from crack_inspect_ros.visibility.signal import shows_a_surface
 
+NOISIEST = 0.8
+"""A frame is too dark if its noise is over so much of its light."""
 SOFTEST_PX = 3.5, 5.0
 """The most blur at 640×512 or less, and at any size. Between them it grows with the frame."""
 BLACKEST_NOISE, BLACKEST_SHARE = 1.3, 0.06
